@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# pip picks the platform's own build of torch, so torch and CUDA stay out of the lock file.
+TORCH := torch==2.13.0
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements.lock
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: run test test-slow lint benchmark lock
+
+run: .venv/.core
+	@$(BIN)/studyline run elpac
+
+test: .venv/.dev
+	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadfile
+
+test-slow: .venv/.dev
+	$(BIN)/pytest -m slow
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: .venv/.core
+	$(BIN)/python benchmarks/elpac.py
+
+lock: .venv/.torch
+	echo "$(TORCH)" | $(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		--constraint - --quiet --no-header --no-annotate --output-file requirements.lock
+	grep -Ev '^(torch==|triton==|nvidia-|cuda-)' requirements.lock > requirements.lock.new
+	mv requirements.lock.new requirements.lock
+
+.venv/.torch: Makefile
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Studyline needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv "$(TORCH)"
+	touch $@
+
+.venv/.core: .venv/.torch pyproject.toml requirements.lock
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/.dev: .venv/.core
+	$(INSTALL) --editable ".[dev]"
+	touch $@

@@ -1,0 +1,1 @@
+"""What every study that learns weights shares: one Lightning fit."""

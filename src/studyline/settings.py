@@ -1,0 +1,84 @@
+"""The base classes of all settings. Loaded by every command, so nothing heavy is imported here."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ModelWrapValidatorHandler,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic_core import InitErrorDetails, PydanticCustomError
+
+from studyline.errors import suggestion
+
+
+class Settings(BaseModel):
+    """Immutable settings that refuse an unknown key and suggest the nearest known one."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _suggest_keys(cls, data: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        if isinstance(data, dict):  # a key with nothing after it means its default
+            data = {key: value for key, value in data.items() if value is not None or key not in cls.model_fields}
+        try:
+            return validate(data)
+        except ValidationError as error:
+            faults = []
+            for fault in error.errors():
+                kind, message = fault["type"], fault["msg"]
+                if kind == "extra_forbidden":
+                    kind = "unknown_key"
+                    message = f"Unknown key. {suggestion(str(fault['loc'][-1]), cls.model_fields)}"
+                described = PydanticCustomError(kind, "{message}", {"message": message})
+                faults.append(InitErrorDetails(type=described, loc=fault["loc"], input=fault["input"]))
+            raise ValidationError.from_exception_data(error.title, faults) from None
+
+
+def _resolve(path: Path, info: ValidationInfo) -> Path:
+    def variable(match: re.Match[str]) -> str:
+        if not os.environ.get(match[1]):
+            raise ValueError(f"The environment variable {match[1]} is not set. Export it, or write the path out.")
+        return os.environ[match[1]]
+
+    expanded = Path(re.sub(r"\$\{(\w+)\}", variable, str(path))).expanduser()
+    return Path(os.path.normpath((info.context or {}).get("root", Path.cwd()) / expanded))
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+InputPath = Annotated[Path, AfterValidator(_resolve)]
+"""A user's file or folder. It starts at the workspace, and fingerprints see its content, not its name."""
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+"""A list of names, which may be written as a single one."""
+
+
+class Compute(Settings):
+    """Where the work runs. Recorded with each output, but a change reruns nothing."""
+
+    device: Literal["cpu", "cuda"] = "cpu"
+    threads: int = Field(1, ge=1)
+    """CPU threads for training. Weights repeat exactly for the same number."""
+
+
+class PipelineSettings(Settings):
+    """The keys of every pipeline file. Each study adds its own sections."""
+
+    study: str
+    seed: int = Field(0, ge=0, lt=2**31)
+    restricted: bool = False
+    """Keep values out of messages, and row-level outputs out of DVC remotes."""
+    compute: Compute = Compute()

@@ -1,0 +1,36 @@
+"""Settings of the shared sources."""
+
+import codecs
+from typing import Literal
+
+from pydantic import field_validator
+
+from studyline.settings import InputPath, Names, Settings
+
+
+class TableFormat(Settings):
+    """What a table file cannot say about itself."""
+
+    sheet: str | None = None
+    """The Excel sheet. Needed only when several could be the table."""
+    encoding: str = "utf-8"
+    """The encoding of a text file, such as cp1252 or utf-16."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark. Needed only when the numbers leave it open, as 1,234 does."""
+    missing: Names = ()
+    """Codes that mean "not measured", such as -999. Blanks, NA and the like always do."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _known(cls, encoding: str) -> str:
+        try:
+            return codecs.lookup(encoding).name
+        except LookupError:
+            raise ValueError("Unknown encoding. Common ones are utf-8, cp1252 and utf-16.") from None
+
+
+class TableFile(TableFormat):
+    """A CSV, TSV, Parquet or Excel file."""
+
+    kind: Literal["table"] = "table"
+    path: InputPath

@@ -1,0 +1,1 @@
+"""The science: one package of plain Python for each published system."""
