@@ -1,0 +1,197 @@
+"""The mathematics of ELPAC: trajectories, coordination axes, and the Gaussian mixture they make on a grid.
+
+A subject of subtype k at stage t has standardised features
+
+    x = μ_k(t) + W f + ε,      f_r ~ N(0, a_kr(t)²),      ε ~ N(0, Ψ), Ψ diagonal.
+
+Shapes use N subjects, D features, K subtypes, T stages, C = K·T cells, J velocity components and R axes.
+A missing value is NaN. Priors are in `priors`, and nothing here is trained.
+"""
+
+import math
+from dataclasses import dataclass, fields
+from typing import NamedTuple, Self
+
+import torch
+from torch import Tensor
+
+
+def stage_grid(points: int) -> Tensor:
+    """The centres of equal bins on [0, 1]."""
+    return (torch.arange(points) + 0.5) / points
+
+
+def component_centres(components: int) -> Tensor:
+    return stage_grid(components)
+
+
+def progress(stages: Tensor, components: int) -> tuple[Tensor, Tensor]:
+    """Φ_j(t) and Φ'_j(t), each (T, J): sigmoids rescaled to run from 0 at stage 0 to 1 at stage 1."""
+    centres, width = component_centres(components).to(stages), 0.5 / components
+    first, last = torch.sigmoid(-centres / width), torch.sigmoid((1 - centres) / width)
+    rising = torch.sigmoid((stages[:, None] - centres) / width)
+    return (rising - first) / (last - first), rising * (1 - rising) / width / (last - first)
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """One value of the global parameters θ."""
+
+    terminal: Tensor
+    """m_kd, (K, D): the state at stage 1."""
+    changes: Tensor
+    """s_d w_kjd, (K, J, D): how far each velocity component moves each feature."""
+    loadings: Tensor
+    """W, (D, R), in columns of unit length."""
+    amplitude: Tensor
+    """A_kr, (K, R)."""
+    onset: Tensor
+    """(K, R): the stage at which an axis is half open."""
+    offset: Tensor
+    """(K, R): the stage at which it is half closed again; beyond 1 if it stays open."""
+    gate_width: Tensor
+    """h_r, (R,)."""
+    noise: Tensor
+    """The diagonal of Ψ, (D,)."""
+    shares: Tensor
+    """p(k), (K,)."""
+
+    def velocities(self, stages: Tensor) -> Tensor:
+        """v_kd(t) = s_d Σ_j w_kjd Φ'_j(t), (K, T, D)."""
+        return progress(stages, self.changes.shape[1])[1] @ self.changes
+
+    def trajectories(self, stages: Tensor) -> Tensor:
+        """μ_kd(t) = m_kd − ∫_t^1 v_kd, (K, T, D): integrated backward from the terminal state."""
+        remaining = 1 - progress(stages, self.changes.shape[1])[0]
+        return self.terminal[:, None] - remaining @ self.changes
+
+    def activations(self, stages: Tensor) -> Tensor:
+        """a_kr(t), (K, T, R)."""
+        opened = torch.sigmoid((stages[:, None] - self.onset[:, None]) / self.gate_width)
+        unclosed = torch.sigmoid((self.offset[:, None] - stages[:, None]) / self.gate_width)
+        return self.amplitude[:, None] * opened * unclosed
+
+    def timing(self, members: Tensor) -> Tensor:
+        """τ_km = Σ w·c / Σ w, (K, M): when each modality changes. `members` (M, D) marks its features."""
+        movement = self.changes.abs() @ members.T.to(self.changes)
+        centres = component_centres(self.changes.shape[1]).to(movement)
+        return centres @ movement / movement.sum(1)
+
+    def mixture(self, stage_prior: Tensor) -> "Mixture":
+        stages = stage_grid(len(stage_prior)).to(stage_prior)
+        return Mixture(
+            means=self.trajectories(stages).flatten(0, 1),
+            loadings=self.loadings,
+            activations=self.activations(stages).flatten(0, 1),
+            noise=self.noise,
+            log_prior=torch.outer(self.shares, stage_prior).log().flatten(),
+        )
+
+    def tensors(self) -> dict[str, Tensor]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def double(self) -> Self:
+        return type(self)(**{name: tensor.double() for name, tensor in self.tensors().items()})
+
+
+class Conditional(NamedTuple):
+    """What a subject's observed features imply in each cell."""
+
+    log_likelihood: Tensor
+    """(N, C)."""
+    axis_mean: Tensor
+    """E[f | x, k, t], (N, C, R)."""
+    axis_covariance: Tensor
+    """Cov[f | x, k, t], (N, C, R, R)."""
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """One Gaussian N(μ_k(t), W diag(a_k(t)²) Wᵀ + Ψ) for each (subtype, stage) cell."""
+
+    means: Tensor
+    """(C, D)."""
+    loadings: Tensor
+    """(D, R)."""
+    activations: Tensor
+    """(C, R)."""
+    noise: Tensor
+    """(D,)."""
+    log_prior: Tensor
+    """log p(k, t), (C,)."""
+
+    def independent_log_likelihood(self, x: Tensor) -> Tensor:
+        """log N(x_obs; μ, Ψ), (N, C): the likelihood if no axis were active."""
+        observed, values = ~x.isnan(), x.nan_to_num()
+        precision = observed / self.noise
+        own = (precision * values**2 + observed * torch.log(2 * math.pi * self.noise)).sum(1, keepdim=True)
+        return (precision * values) @ self.means.T - (own + precision @ self.means.T**2) / 2
+
+    def projections(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """WᵀΨ⁻¹(x − μ), (R, N, C), and WᵀΨ⁻¹W, (R, R, N, 1), over observed features: all the axes see of x."""
+        weighted = self.loadings.T[:, None] * (~x.isnan() / self.noise)
+        scores = (weighted * x.nan_to_num()).sum(-1, keepdim=True) - weighted @ self.means.T
+        return scores, torch.einsum("rnd,ds->rsn", weighted, self.loadings)[..., None]
+
+    def log_likelihood(self, x: Tensor) -> Tensor:
+        """log N(x_obs; μ, Σ), (N, C), with f integrated out exactly.
+
+        Woodbury's identity is applied to one axis at a time. That is several times faster than LAPACK on
+        N·C tiny matrices, and stays finite when an activation is zero.
+        """
+        total = self.independent_log_likelihood(x)
+        scores, gram = self.projections(x)
+        for variance in self.activations.T**2:
+            inflation = 1 + variance * gram[0, 0]
+            gain = variance / inflation
+            total = total + (gain * scores[0] ** 2 - inflation.log()) / 2
+            overlap = gain * gram[1:, 0]
+            scores, gram = scores[1:] - overlap * scores[0], gram[1:, 1:] - overlap[:, None] * gram[0, 1:]
+        return total
+
+    def posterior(self, x: Tensor) -> Tensor:
+        """The exact log p(k, t | x), (N, C): the encoder's oracle."""
+        return (self.log_likelihood(x) + self.log_prior).log_softmax(1)
+
+    def condition(self, x: Tensor) -> Conditional:
+        """The likelihood together with the axes' posterior, by the same sweeps as `log_likelihood`."""
+        total = self.independent_log_likelihood(x)
+        scores, gram = self.projections(x)
+        variances = self.activations.T[:, None] ** 2
+        for axis, variance in enumerate(variances):
+            inflation = 1 + variance * gram[axis, axis]
+            gain = variance / inflation
+            total = total + (gain * scores[axis] ** 2 - inflation.log()) / 2
+            overlap = gain * gram[:, axis]
+            scores, gram = scores - overlap * scores[axis], gram - overlap[:, None] * gram[axis]
+        # The sweeps have turned Ψ⁻¹ into Σ⁻¹ in both projections.
+        identity = torch.eye(len(variances)).to(x)[..., None, None]
+        covariance = (identity - gram * variances[:, None]) * variances
+        return Conditional(total, (variances * scores).permute(1, 2, 0), covariance.permute(2, 3, 0, 1))
+
+    def predictive(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """Mean and variance, each (N, C, D), of a new measurement of every feature, given x and the cell."""
+        _, axis_mean, axis_covariance = self.condition(x)
+        pairs = (self.loadings[:, :, None] * self.loadings[:, None]).flatten(1)
+        return self.means + axis_mean @ self.loadings.T, self.noise + axis_covariance.flatten(2) @ pairs.T
+
+    def sample(self, count: int) -> tuple[Tensor, Tensor]:
+        """Complete subjects, (N, D), and their cells, (N,)."""
+        cells = torch.multinomial(self.log_prior.exp(), count, replacement=True)
+        means, activations = self.means[cells], self.activations[cells]
+        axes = (activations * torch.randn_like(activations)) @ self.loadings.T
+        return means + axes + self.noise.sqrt() * torch.randn_like(means), cells
+
+
+def elbo(log_q: Tensor, log_joint: Tensor) -> Tensor:
+    """Σ_kt q (log p(x, y, k, t) − log q), (N,). It is the evidence less KL(q ‖ exact posterior)."""
+    return (log_q.exp() * (log_joint - log_q)).sum(1)
+
+
+def profile_similarity(activations: Tensor, cell_probability: Tensor) -> Tensor:
+    """Cosines, (R, R), between the axes' variance profiles a_r² over the cells.
+
+    Joint diagonalisation fixes W up to order and sign only if no two profiles are proportional (cosine 1).
+    """
+    profiles = torch.nn.functional.normalize(activations**2 * cell_probability.sqrt()[:, None], dim=0)
+    return profiles.T @ profiles
