@@ -30,7 +30,9 @@ class Settings(BaseModel):
     @classmethod
     def _suggest_keys(cls, data: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
         if isinstance(data, dict):  # a key with nothing after it means its default
-            data = {key: value for key, value in data.items() if value is not None or key not in cls.model_fields}
+            data = {
+                key: value for key, value in data.items() if value is not None or key not in cls.model_fields
+            }
         try:
             return validate(data)
         except ValidationError as error:
@@ -48,7 +50,9 @@ class Settings(BaseModel):
 def _resolve(path: Path, info: ValidationInfo) -> Path:
     def variable(match: re.Match[str]) -> str:
         if not os.environ.get(match[1]):
-            raise ValueError(f"The environment variable {match[1]} is not set. Export it, or write the path out.")
+            raise ValueError(
+                f"The environment variable {match[1]} is not set. Export it, or write the path out."
+            )
         return os.environ[match[1]]
 
     expanded = Path(re.sub(r"\$\{(\w+)\}", variable, str(path))).expanduser()

@@ -61,7 +61,9 @@ class Table:
         self._comma_locale = comma_locale
 
     @classmethod
-    def from_frame(cls, frame: pl.DataFrame, name: str = "the table", form: TableFormat | None = None) -> Self:
+    def from_frame(
+        cls, frame: pl.DataFrame, name: str = "the table", form: TableFormat | None = None
+    ) -> Self:
         rows = frame[ROW] if ROW in frame else pl.int_range(1, frame.height + 1, eager=True)
         return cls(name, frame.columns, frame, rows, form or TableFormat())
 
@@ -111,23 +113,33 @@ class Table:
             raise InputError(f"{self.name}: no rows under the header. Expected one row for each record.")
         for name in identifiers:
             if (frame[name][-1] or "").lower().rstrip(":") in _SUMMARY_LABELS:
-                raise InputError(f"{self.name}, row {frame[ROW][-1]}: a summary row, not a record. Delete it.")
+                raise InputError(
+                    f"{self.name}, row {frame[ROW][-1]}: a summary row, not a record. Delete it."
+                )
         return frame
 
     def _positions(self, name: str) -> list[int]:
         exact = [index for index, column in enumerate(self._header) if column == name]
-        return exact or [index for index, column in enumerate(self._header) if fold_name(column) == fold_name(name)]
+        return exact or [
+            index for index, column in enumerate(self._header) if fold_name(column) == fold_name(name)
+        ]
 
     def _find(self, name: str, restricted: bool, faults: list[str]) -> pl.Series | None:
         positions = self._positions(name)
         if not positions:
             advice = suggestion(name, self.columns)
-            if restricted and advice.startswith("Choose"):  # without a header, these names are someone's values
+            if restricted and advice.startswith(
+                "Choose"
+            ):  # without a header, these names are someone's values
                 advice = "Check the header row and the pipeline file."
             faults.append(f"{self.name}: no column '{name}'. {advice}")
         elif len(positions) > 1:
             faults.append(f"{self.name}: {len(positions)} columns are called '{name}'. Rename all but one.")
-        elif (dtype := self._cells[positions[0]].dtype).is_nested() or dtype in (pl.Binary, pl.Object, pl.Duration):
+        elif (dtype := self._cells[positions[0]].dtype).is_nested() or dtype in (
+            pl.Binary,
+            pl.Object,
+            pl.Duration,
+        ):
             faults.append(f"{self.name}: column '{name}' holds {dtype}. Expected text or numbers.")
         else:
             return self._cells[positions[0]]

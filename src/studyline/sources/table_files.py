@@ -44,7 +44,14 @@ def read_table(path: Path, form: TableFormat | None = None, expect: Collection[s
                 return _read_excel(path, form, wanted)
             case _:
                 return _read_text(path, form, wanted)
-    except (OSError, EOFError, zlib.error, csv.Error, pl.exceptions.PolarsError, fastexcel.FastExcelError) as error:
+    except (
+        OSError,
+        EOFError,
+        zlib.error,
+        csv.Error,
+        pl.exceptions.PolarsError,
+        fastexcel.FastExcelError,
+    ) as error:
         # The libraries' own messages may quote cells, so only the system's are passed on.
         cause = getattr(error, "strerror", None) or f"it is damaged, cut off or not a {path.suffix} file"
         raise InputError(f"{path.name}: cannot be read: {cause}. Save or copy it again.") from None
@@ -72,7 +79,9 @@ def _read_parquet(path: Path, form: TableFormat) -> Table:
 
 
 def _read_text(path: Path, form: TableFormat, wanted: set[str]) -> Table:
-    too_large = InputError(f"{path.name}: more than {MAX_TEXT_BYTES // 10**6} MB of text. Save it as Parquet.")
+    too_large = InputError(
+        f"{path.name}: more than {MAX_TEXT_BYTES // 10**6} MB of text. Save it as Parquet."
+    )
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise too_large
     opener = gzip.open if path.suffix.lower() == ".gz" else open
@@ -98,7 +107,9 @@ def _read_text(path: Path, form: TableFormat, wanted: set[str]) -> Table:
     body, rows = _regular_body(lines, separator, header_index, header, path)
     schema = {str(index): pl.String for index in range(len(header))}
     cells = pl.read_csv(body, has_header=False, schema=schema) if rows else pl.DataFrame(schema=schema)
-    return Table(path.name, header, cells, pl.Series(rows, dtype=pl.Int64), form, comma_locale=separator == ";")
+    return Table(
+        path.name, header, cells, pl.Series(rows, dtype=pl.Int64), form, comma_locale=separator == ";"
+    )
 
 
 def _regular_body(
@@ -131,12 +142,16 @@ def _regular_body(
 
 def _read_excel(path: Path, form: TableFormat, wanted: set[str]) -> Table:
     if path.stat().st_size > MAX_EXCEL_BYTES:
-        raise InputError(f"{path.name}: larger than {MAX_EXCEL_BYTES // 10**6} MB. Save it as CSV or Parquet.")
+        raise InputError(
+            f"{path.name}: larger than {MAX_EXCEL_BYTES // 10**6} MB. Save it as CSV or Parquet."
+        )
     book = fastexcel.read_excel(path)
     if form.sheet is not None and form.sheet not in book.sheet_names:
         raise InputError(f"{path.name}: no sheet '{form.sheet}'. {suggestion(form.sheet, book.sheet_names)}")
     previews = {
-        sheet: book.load_sheet(sheet, header_row=None, skip_rows=0, n_rows=HEADER_SEARCH_ROWS, dtypes="string")
+        sheet: book.load_sheet(
+            sheet, header_row=None, skip_rows=0, n_rows=HEADER_SEARCH_ROWS, dtypes="string"
+        )
         .to_polars()
         .rows()
         for sheet in ([form.sheet] if form.sheet is not None else book.sheet_names)
@@ -152,7 +167,9 @@ def _read_excel(path: Path, form: TableFormat, wanted: set[str]) -> Table:
     sheet = book.load_sheet(candidates[0], header_row=header_index, schema_sample_rows=None)
     cells = sheet.to_polars()
     header = [*previews[candidates[0]][header_index]]
-    names = [header[column.index] if column.index < len(header) else None for column in sheet.selected_columns]
+    names = [
+        header[column.index] if column.index < len(header) else None for column in sheet.selected_columns
+    ]
     rows = pl.int_range(cells.height, eager=True) + header_index + 2
     return Table(path.name, names, cells, rows, form)
 

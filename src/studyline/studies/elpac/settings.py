@@ -75,11 +75,15 @@ class Design(Settings):
         if not 2 <= len(features) <= MAX_FEATURES:
             faults.append(f"Expected 2 to {MAX_FEATURES} features under `modalities`, found {len(features)}.")
         if all(feature.direction == "free" for feature in self.features.values()) and not self.endpoints:
-            faults.append("Nothing says which way disease runs: set a feature `up` or `down`, or name `endpoints`.")
+            faults.append(
+                "Nothing says which way disease runs: set a feature `up` or `down`, or name `endpoints`."
+            )
         if (self.healthy or self.endpoints) and not self.group:
             faults.append("`healthy` and `endpoints` are values of a column: name it under `group`.")
         if both := {name.lower() for name in self.healthy} & {name.lower() for name in self.endpoints}:
-            faults.append(f"A group is `healthy` or one of the `endpoints`, not both: {listing(sorted(both))}.")
+            faults.append(
+                f"A group is `healthy` or one of the `endpoints`, not both: {listing(sorted(both))}."
+            )
         if self.covariates and not self.healthy:
             faults.append("Covariates are fitted on healthy people: name `healthy`, or remove `covariates`.")
         if faults:
@@ -100,7 +104,10 @@ class Outcome(Settings):
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        if (bool(self.column), bool(self.time), bool(self.event)) not in [(True, False, False), (False, True, True)]:
+        if (bool(self.column), bool(self.time), bool(self.event)) not in [
+            (True, False, False),
+            (False, True, True),
+        ]:
             raise ValueError("Expected either `column`, or both `time` and `event`.")
         return self
 
@@ -115,7 +122,9 @@ class TableSource(Design, TableFile):
         inputs = {name.lower() for name in (*self.features, *self.covariates)}
         for name, outcome in self.outcomes.items():
             if inputs & {(column or "").lower() for column in (outcome.column, outcome.time, outcome.event)}:
-                raise ValueError(f"The outcome '{name}' is also a feature or covariate. Keep it out of the model.")
+                raise ValueError(
+                    f"The outcome '{name}' is also a feature or covariate. Keep it out of the model."
+                )
         return self
 
 
@@ -162,7 +171,9 @@ class ModelSettings(Settings):
         """What these settings ask that the design cannot give."""
         faults = []
         if unknown := [name for name in self.order if name not in design.modalities]:
-            faults.append(f"model.order: no modality {listing(unknown)}. Use {listing(list(design.modalities), 15)}.")
+            faults.append(
+                f"model.order: no modality {listing(unknown)}. Use {listing(list(design.modalities), 15)}."
+            )
         if len(set(self.order)) != len(self.order) or len(self.order) == 1:
             faults.append("model.order: name two or more modalities, each once.")
         if self.axes != "auto" and self.axes > len(design.features):
@@ -170,8 +181,14 @@ class ModelSettings(Settings):
         for group, permitted in self.endpoint_subtypes.items():
             if group not in design.endpoints:
                 faults.append(f"model.endpoint_subtypes: '{group}' is not listed under source.endpoints.")
-            elif self.subtypes == "auto" or not permitted or not set(permitted) <= set(range(1, self.subtypes + 1)):
-                faults.append(f"model.endpoint_subtypes.{group}: expected numbers from 1 to a fixed model.subtypes.")
+            elif (
+                self.subtypes == "auto"
+                or not permitted
+                or not set(permitted) <= set(range(1, self.subtypes + 1))
+            ):
+                faults.append(
+                    f"model.endpoint_subtypes.{group}: expected numbers from 1 to a fixed model.subtypes."
+                )
         return faults
 
 

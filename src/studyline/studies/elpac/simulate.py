@@ -60,7 +60,9 @@ DESIGN = Design(
     covariates=("age", "sex"),
     modalities={
         modality: {
-            name: Feature(direction="up" if marker.sign > 0 else "down", transform="log" if marker.log else "none")
+            name: Feature(
+                direction="up" if marker.sign > 0 else "down", transform="log" if marker.log else "none"
+            )
             for name, marker in members.items()
         }
         for modality, members in _MARKERS.items()
@@ -166,7 +168,10 @@ def _loadings(rng: np.random.Generator, axes: int, modality: NDArray[np.int64]) 
 
 
 def _activations(
-    rng: np.random.Generator, settings: SimulatedSource, stage: NDArray[np.float64], subtype: NDArray[np.int64]
+    rng: np.random.Generator,
+    settings: SimulatedSource,
+    stage: NDArray[np.float64],
+    subtype: NDArray[np.int64],
 ) -> NDArray[np.float64]:
     if settings.activation == "constant":
         return np.tile(rng.uniform(2, 3, settings.axes), (len(stage), 1))
