@@ -24,9 +24,10 @@ class TableFormat(Settings):
     @classmethod
     def _known(cls, encoding: str) -> str:
         try:
-            return codecs.lookup(encoding).name
+            "a".encode(encoding)  # unlike a lookup, refuses codecs that are not for text, such as zip
         except LookupError:
             raise ValueError("Unknown encoding. Common ones are utf-8, cp1252 and utf-16.") from None
+        return codecs.lookup(encoding).name
 
 
 class TableFile(TableFormat):

@@ -1,4 +1,4 @@
-"""Typing the cells of a table: columns found by name, numbers as people write them, and every fault at once."""
+"""Typing the cells of a table: columns found by name, numbers as people write them, all faults at once."""
 
 import re
 import unicodedata
@@ -13,21 +13,28 @@ from studyline.sources.settings import TableFormat
 ROW = "_row"
 """The column that keeps each record's row number in its file, for messages."""
 
+SHEET_CELL = pl.Struct({"text": pl.String, "number": pl.Float64})
+"""A spreadsheet's cell holds one or the other. Its number has no decimal mark to be read."""
+
+_PADDING = r"^[\s\p{Cc}\p{Cf}]+|[\s\p{Cc}\p{Cf}]+$"  # also NULs and zero-width marks, which nobody sees
+_FORMULA_ERROR = r"^#(DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!)$"
 _BLANKS = ["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", ".", "-", "--", "–", "—", "?"]
 _BLANK_NUMBERS = ["none", "missing"]  # as labels, these may mean something
 _TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _SUMMARY_LABELS = ["total", "totals", "grand total", "sum", "mean", "average"]
+_SUMMARY_ROWS = 5  # a mean may be followed by its SD, range and count
 _GROUPING_MARK = {".": ",", ",": "."}
 
 
 def fold_name(name: str) -> str:
     """A column name without its letter case and word separators."""
-    return re.sub(r"[\s_.\-]+", "", unicodedata.normalize("NFKC", name)).casefold()
+    return re.sub(r"[\s_.\-\u200b-\u200f\ufeff]+", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
 def fold_label(label: pl.Expr) -> pl.Expr:
-    """A category's label in one spelling, so that `Control` is `control` and `1.0` is `1`."""
+    """A category's label in one spelling, so that `Control.` is `control` and `1.0` is `1`."""
     text = label.str.normalize("NFKC").str.strip_chars().str.to_lowercase().str.replace_all(r"\s+", " ")
+    text = text.str.replace(r"(\p{L})\.$", "$1")
     return text.str.replace(r"^(-?\d+)[.,]0+$", "$1").str.replace(r"^(-?\d+),(\d+)$", "$1.$2")
 
 
@@ -37,8 +44,8 @@ def fold_labels(labels: Sequence[str]) -> list[str]:
 
 def _number_pattern(decimal: str) -> str:
     point, group = re.escape(decimal), f"[{_GROUPING_MARK[decimal]} '’]"
-    whole = rf"(\d+|[1-9]\d{{0,2}}({group}\d{{3}})+)"
-    return rf"^[+-]?({whole}({point}\d*)?|{point}\d+)(e[+-]?\d+)?$"
+    whole = rf"([0-9]+|[1-9][0-9]{{0,2}}({group}[0-9]{{3}})+)"  # \d would admit digits that no cast reads
+    return rf"^[+-]?({whole}({point}[0-9]*)?|{point}[0-9]+)(e[+-]?[0-9]+)?$"
 
 
 class Table:
@@ -55,6 +62,7 @@ class Table:
     ) -> None:
         self.name = name
         self._header = [(cell or "").strip() for cell in header]
+        self._folded_header = [fold_name(name) for name in self._header]
         self._cells = cells.get_columns()
         self._rows = rows.alias(ROW)
         self._form = form
@@ -76,9 +84,10 @@ class Table:
 
     def is_numeric(self, name: str) -> bool:
         """Whether most of a column's values are numbers. The rest are then faults, not categories."""
-        if not self.has(name):
+        if not self.has(name) or not _is_plain(cells := self._cells[self._positions(name)[0]]):
             return False
-        text = self._number_text(self._cells[self._positions(name)[0]]).drop_nulls()
+        text = self._number_text(cells).drop_nulls()
+        text = text.filter(~text.str.to_uppercase().str.contains(_FORMULA_ERROR))
         numbers = text.str.contains(_number_pattern(".")) | text.str.contains(_number_pattern(","))
         return 2 * numbers.sum() >= len(text)
 
@@ -99,10 +108,15 @@ class Table:
             restricted: Quote no cell in a message.
         """
         faults: list[str] = []
-        found = {name: self._find(name, restricted, faults) for name in (*identifiers, *labels, *numbers)}
+        names = (*identifiers, *labels, *numbers)
+        # Until one name is found, the supposed header may be someone's record.
+        header_known = any(map(self.has, names))
+        found = {name: self._find(name, restricted, header_known, faults) for name in names}
         cells = {name: column.alias(name) for name, column in found.items() if column is not None}
-        columns = {name: _text(cells[name]) for name in identifiers if name in cells}
-        columns |= {name: self._labels(cells[name]) for name in labels if name in cells}
+        texts = {
+            name: self._sound_text(cells[name], faults) for name in (*identifiers, *labels) if name in cells
+        }
+        columns = {name: self._labels(text) if name in labels else text for name, text in texts.items()}
         columns |= self._numbers([cells[name] for name in numbers if name in cells], restricted, faults)
         if faults:
             raise InputError(*faults)
@@ -111,70 +125,81 @@ class Table:
         frame = frame.filter(pl.any_horizontal(pl.nth(range(1, frame.width)).is_not_null()))
         if frame.is_empty():
             raise InputError(f"{self.name}: no rows under the header. Expected one row for each record.")
+        last = frame.tail(_SUMMARY_ROWS)
         for name in identifiers:
-            if (frame[name][-1] or "").lower().rstrip(":") in _SUMMARY_LABELS:
-                raise InputError(
-                    f"{self.name}, row {frame[ROW][-1]}: a summary row, not a record. Delete it."
-                )
+            summary = last[name].str.to_lowercase().str.strip_suffix(":").is_in(_SUMMARY_LABELS)
+            if rows := last[ROW].filter(summary).to_list():
+                raise InputError(f"{self.name}, {rows_phrase(rows)}: a summary, not a record. Delete it.")
         return frame
 
     def _positions(self, name: str) -> list[int]:
         exact = [index for index, column in enumerate(self._header) if column == name]
-        return exact or [
-            index for index, column in enumerate(self._header) if fold_name(column) == fold_name(name)
-        ]
+        folded = fold_name(name)
+        return exact or [index for index, column in enumerate(self._folded_header) if column == folded]
 
-    def _find(self, name: str, restricted: bool, faults: list[str]) -> pl.Series | None:
+    def _find(self, name: str, restricted: bool, header_known: bool, faults: list[str]) -> pl.Series | None:
         positions = self._positions(name)
         if not positions:
             advice = suggestion(name, self.columns)
-            if restricted and advice.startswith(
-                "Choose"
-            ):  # without a header, these names are someone's values
+            if restricted and not (header_known and advice.startswith("Did you mean")):
                 advice = "Check the header row and the pipeline file."
             faults.append(f"{self.name}: no column '{name}'. {advice}")
         elif len(positions) > 1:
             faults.append(f"{self.name}: {len(positions)} columns are called '{name}'. Rename all but one.")
-        elif (dtype := self._cells[positions[0]].dtype).is_nested() or dtype in (
-            pl.Binary,
-            pl.Object,
-            pl.Duration,
-        ):
-            faults.append(f"{self.name}: column '{name}' holds {dtype}. Expected text or numbers.")
+        elif not _is_plain(cells := self._cells[positions[0]]):
+            faults.append(
+                f"{self.name}: column '{name}' holds {cells.dtype.base_type()} values. "
+                "Save it as text or numbers."
+            )
         else:
-            return self._cells[positions[0]]
+            return cells
         return None
 
-    def _labels(self, cells: pl.Series) -> pl.Series:
-        labels = _text(cells).to_frame().select(fold_label(pl.first())).to_series()
-        return _blank(labels, labels.is_in(_BLANKS + fold_labels(self._form.missing)))
+    def _sound_text(self, cells: pl.Series, faults: list[str]) -> pl.Series:
+        """Text without failed formulas, which would otherwise pass for one person or one category."""
+        text = _text(cells)
+        if rows := self._rows.filter(text.str.contains(_FORMULA_ERROR)).to_list():
+            faults.append(
+                f"{self.name}, {rows_phrase(rows)}, column '{cells.name}': expected text, found a formula's "
+                "error. Correct or empty the cell."
+            )
+        return _blank(text, text == "#N/A")
+
+    def _labels(self, text: pl.Series) -> pl.Series:
+        labels = text.to_frame().select(fold_label(pl.first())).to_series()
+        return _blank(labels, labels.is_in(fold_labels([*_BLANKS, *self._form.missing])))
 
     def _number_text(self, cells: pl.Series) -> pl.Series:
-        text = _text(cells).str.normalize("NFKC").str.to_lowercase().str.replace("−", "-", literal=True)
+        text = cells if cells.dtype == pl.String else _text(cells)
+        if text.str.contains("[^0-9.,e+-]").any():  # tidying is slow, and most columns need none
+            text = _text(text).str.normalize("NFKC").str.to_lowercase().str.replace("−", "-", literal=True)
         codes = _BLANKS + _BLANK_NUMBERS + [code.lower() for code in self._form.missing]
         return _blank(text, text.is_in(codes)).replace(_TRUTH)
 
     def _numbers(self, columns: list[pl.Series], restricted: bool, faults: list[str]) -> dict[str, pl.Series]:
-        texts = {cells.name: self._number_text(cells) for cells in columns if not cells.dtype.is_numeric()}
+        written = [_written(cells) for cells in columns]
+        texts = {cells.name: self._number_text(cells) for cells in written if cells.count()}
         decimal = self._form.decimal or self._decimal_mark(list(texts.values()), faults)
         codes = pl.Series(self._form.missing, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
         numbers = {}
         for cells in columns:
-            if (text := texts.get(cells.name)) is None:
-                values = cells.cast(pl.Float64).fill_nan(None)
-                faulty = values.is_infinite()
-            else:
+            values = _stored_numbers(cells)
+            # In single precision, the code -999.9 is another number.
+            own_codes = codes.cast(pl.Float32).cast(pl.Float64) if cells.dtype == pl.Float32 else codes
+            faulty = values.is_infinite() & ~values.is_in(own_codes.to_list())
+            if (text := texts.get(cells.name)) is not None:
                 plain = text.str.replace_all(f"[{_GROUPING_MARK[decimal]} '’]", "").str.replace(",", ".")
-                values = plain.cast(pl.Float64, strict=False)
-                faulty = ~text.str.contains(_number_pattern(decimal)) | values.is_infinite()
+                parsed = plain.cast(pl.Float64, strict=False)
+                faulty |= ~text.str.contains(_number_pattern(decimal)) | parsed.is_infinite()
+                values = values.fill_null(parsed)
             if faulty.any():
-                found = "" if restricted else f", found '{str(cells.filter(faulty)[0])[:40]}'"
+                found = "" if restricted else f", found '{_text(cells).filter(faulty)[0][:40]}'"
                 faults.append(
-                    f"{self.name}, {rows_phrase(self._rows.filter(faulty).to_list())}, column '{cells.name}': "
-                    f"expected a finite number with '{decimal}' as its decimal mark{found}. Correct the cell, "
-                    "or list the code under `missing`."
+                    f"{self.name}, {rows_phrase(self._rows.filter(faulty).to_list())}, "
+                    f"column '{cells.name}': expected a finite number with '{decimal}' as its decimal "
+                    f"mark{found}. Correct the cell, or list the code under `missing`."
                 )
-            numbers[cells.name] = _blank(values, values.is_in(codes.to_list()))
+            numbers[cells.name] = _blank(values, values.is_in(own_codes.to_list()))
         return numbers
 
     def _decimal_mark(self, texts: list[pl.Series], faults: list[str]) -> str:
@@ -200,8 +225,31 @@ def _blank(cells: pl.Series, where: pl.Series) -> pl.Series:
     return pl.select(pl.when(~where).then(cells)).to_series().alias(cells.name)
 
 
+def _is_plain(cells: pl.Series) -> bool:
+    dtype = cells.dtype
+    return dtype == SHEET_CELL or not (dtype.is_nested() or dtype in (pl.Binary, pl.Object, pl.Duration))
+
+
+def _stored_numbers(cells: pl.Series) -> pl.Series:
+    """The cells that the file holds as numbers, and null for the others."""
+    if cells.dtype == SHEET_CELL:
+        return cells.struct["number"].alias(cells.name)
+    numbers = cells if cells.dtype.is_numeric() else cells.clear(len(cells)).cast(pl.String)
+    return numbers.cast(pl.Float64).fill_nan(None)
+
+
+def _written(cells: pl.Series) -> pl.Series:
+    """The cells that the file does not hold as numbers, and null for the others."""
+    if cells.dtype == SHEET_CELL:
+        return cells.struct["text"].alias(cells.name)
+    return cells.clear(len(cells)) if cells.dtype.is_numeric() else cells
+
+
 def _text(cells: pl.Series) -> pl.Series:
+    if cells.dtype == SHEET_CELL:
+        return _text(_written(cells)).fill_null(_text(_stored_numbers(cells)))
     if cells.dtype.is_float():  # spreadsheets and pandas store the identifier 7 as 7.0
         return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    text = cells.cast(pl.String).str.strip_chars()
+    text = cells.cast(pl.String).str.replace_all(_PADDING, "")
+    text = text.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00(\.0+)?$", "$1")  # and a date as its midnight
     return _blank(text, text == "")

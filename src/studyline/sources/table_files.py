@@ -1,12 +1,14 @@
-"""Finding the table in a CSV, TSV, Parquet or Excel file, and writing one back. Cells are typed in `table`."""
+"""Finding the table in a CSV, TSV, Parquet or Excel file, and writing one back. `table` types the cells."""
 
 import csv
 import gzip
 import io
+import logging
+import re
+import zipfile
 import zlib
-from collections import Counter
-from collections.abc import Collection, Sequence
-from itertools import islice
+from collections.abc import Collection, Iterable, Sequence
+from itertools import chain, islice
 from pathlib import Path
 
 import fastexcel
@@ -14,14 +16,27 @@ import polars as pl
 
 from studyline.errors import InputError, listing, rows_phrase, suggestion
 from studyline.sources.settings import TableFormat
-from studyline.sources.table import Table, fold_name
+from studyline.sources.table import ROW, SHEET_CELL, Table, fold_name
 
 MAX_TEXT_BYTES = 500_000_000
 MAX_EXCEL_BYTES = 50_000_000
+MAX_SHEET_CELLS = 50_000_000
 MAX_PARQUET_CELLS = 250_000_000
 HEADER_SEARCH_ROWS = 50
 
 Row = Sequence[str | None]
+
+# fastexcel's names for the errors that a formula can leave in a cell
+_SHEET_ERRORS = {
+    "NA": "#N/A",
+    "Div0": "#DIV/0!",
+    "Name": "#NAME?",
+    "Null": "#NULL!",
+    "Num": "#NUM!",
+    "Ref": "#REF!",
+}
+
+logging.getLogger("calamine").setLevel(logging.ERROR)  # fastexcel's parser warns of every chart sheet
 
 
 def read_table(path: Path, form: TableFormat | None = None, expect: Collection[str] = ()) -> Table:
@@ -48,12 +63,15 @@ def read_table(path: Path, form: TableFormat | None = None, expect: Collection[s
         OSError,
         EOFError,
         zlib.error,
-        csv.Error,
+        zipfile.BadZipFile,
+        NotImplementedError,  # zipfile's answer to a damaged directory
         pl.exceptions.PolarsError,
+        pl.exceptions.PanicException,  # and polars' to some damaged Parquet pages
         fastexcel.FastExcelError,
     ) as error:
         # The libraries' own messages may quote cells, so only the system's are passed on.
-        cause = getattr(error, "strerror", None) or f"it is damaged, cut off or not a {path.suffix} file"
+        likely = f"it is damaged, cut off, locked by a password or not a {path.suffix} file"
+        cause = getattr(error, "strerror", None) or likely
         raise InputError(f"{path.name}: cannot be read: {cause}. Save or copy it again.") from None
 
 
@@ -62,7 +80,11 @@ def write_table(frame: pl.DataFrame, path: Path) -> None:
     if path.suffix.lower() == ".parquet":
         frame.write_parquet(path, use_pyarrow=True)
         return
-    texts = [pl.nth(index) for index, dtype in enumerate(frame.dtypes) if dtype == pl.String]
+    texts = [
+        pl.nth(index).cast(pl.String)
+        for index, dtype in enumerate(frame.dtypes)
+        if dtype in (pl.String, pl.Categorical, pl.Enum)
+    ]
     frame.with_columns(
         pl.when(text.str.contains(r"^[=+\-@\t\r]") & text.cast(pl.Float64, strict=False).is_null())
         .then(text.str.replace("^", "'"))
@@ -79,99 +101,164 @@ def _read_parquet(path: Path, form: TableFormat) -> Table:
 
 
 def _read_text(path: Path, form: TableFormat, wanted: set[str]) -> Table:
-    too_large = InputError(
-        f"{path.name}: more than {MAX_TEXT_BYTES // 10**6} MB of text. Save it as Parquet."
-    )
-    if path.stat().st_size > MAX_TEXT_BYTES:
-        raise too_large
     opener = gzip.open if path.suffix.lower() == ".gz" else open
+    with opener(path, "rb") as raw:
+        raw.seek(MAX_TEXT_BYTES)  # measures a gzipped file too, without holding it in memory
+        if raw.read(1):
+            raise InputError(
+                f"{path.name}: more than {MAX_TEXT_BYTES // 10**6} MB of text. Save it as Parquet."
+            )
+    csv.field_size_limit(MAX_TEXT_BYTES)  # under a wrong separator, a wide table's line is a single cell
     try:
         with opener(path, "rt", encoding=form.encoding) as file:
-            text = file.read(MAX_TEXT_BYTES + 1).removeprefix("\ufeff")
+            opening = [file.readline().removeprefix("\ufeff"), *islice(file, 2 * HEADER_SEARCH_ROWS)]
+            previews = {
+                mark: list(csv.reader(opening, delimiter=mark, skipinitialspace=True)) for mark in "\t;|,"
+            }
+            separator = max(previews, key=lambda mark: _table_likeness(previews[mark], wanted))
+            header_index = _find_header(previews[separator], wanted)
+            if header_index is None:
+                raise _empty(path)
+            header = previews[separator][header_index]
+            body = _regular_body(chain(opening, file), separator, header_index, header, path)
     except UnicodeError:
         raise InputError(
             f"{path.name}: not {form.encoding} text. Save it as 'CSV UTF-8', or set `encoding` to cp1252 "
             "(Excel's CSV on Windows) or utf-16 (its 'Unicode text')."
         ) from None
-    if len(text) > MAX_TEXT_BYTES:
-        raise too_large
 
-    lines = io.StringIO(text)
-    opening = list(islice(lines, 2 * HEADER_SEARCH_ROWS))
-    previews = {mark: list(csv.reader(opening, delimiter=mark, skipinitialspace=True)) for mark in "\t;|,"}
-    separator = max(previews, key=lambda mark: _table_likeness(previews[mark], wanted))
-    header_index = _find_header(previews[separator], wanted, path)
-    header = previews[separator][header_index]
-
-    lines.seek(0)
-    body, rows = _regular_body(lines, separator, header_index, header, path)
-    schema = {str(index): pl.String for index in range(len(header))}
-    cells = pl.read_csv(body, has_header=False, schema=schema) if rows else pl.DataFrame(schema=schema)
-    return Table(
-        path.name, header, cells, pl.Series(rows, dtype=pl.Int64), form, comma_locale=separator == ";"
-    )
+    schema = pl.Schema({ROW: pl.Int64} | dict.fromkeys(map(str, range(len(header))), pl.String))
+    cells = pl.read_csv(body, has_header=False, schema=schema) if body else pl.DataFrame(schema=schema)
+    return Table(path.name, header, cells.drop(ROW), cells[ROW], form, comma_locale=separator == ";")
 
 
-def _regular_body(
-    lines: io.StringIO, separator: str, header_index: int, header: Row, path: Path
-) -> tuple[bytes, list[int]]:
-    """The rows under the header as plain CSV, and their numbers in the file.
+def _regular_body(lines: Iterable[str], separator: str, header_index: int, header: Row, path: Path) -> bytes:
+    """The rows under the header as plain CSV, each led by its number in the file.
 
     polars pads a short row in silence, which would hide a cut-off file, so widths are checked here.
     """
+    width = len(header)
     named_width = max(index + 1 for index, name in enumerate(header) if name and name.strip())
-    body = io.StringIO()
-    writer = csv.writer(body)
-    kept: list[int] = []
+    body = io.BytesIO()
+    writer = csv.writer(text := io.TextIOWrapper(body, encoding="utf-8", newline=""))
     ragged: list[int] = []
-    records = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    for number, record in islice(enumerate(records, start=1), header_index + 1, None):
-        if not any(map(str.strip, record)):
-            continue
-        if len(record) < named_width or any(map(str.strip, record[len(header) :])):
-            ragged.append(number)
-        writer.writerow(record[: len(header)] + [""] * (len(header) - len(record)))
-        kept.append(number)
+    rows_by_width: dict[int, list[int]] = {}
+    records = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    number = 0
+    try:
+        for number, record in enumerate(records, start=1):
+            if number <= header_index + 1 or not any(map(str.strip, record)):
+                continue
+            if len(record) < named_width or any(map(str.strip, record[width:])):
+                ragged.append(number)
+            else:
+                rows_by_width.setdefault(max(len(record), width), []).append(number)
+                writer.writerow([number, *record[:width], *[""] * (width - len(record))])
+    except csv.Error:
+        raise InputError(
+            f"{path.name}, row {number + 1}: a cell opens with a quote but does not end with one. Remove the "
+            "stray quote, or copy the file again if it was cut off."
+        ) from None
+    # Spare separators may end every row. On only some, they are as likely the comma of an unquoted 71,5.
+    ragged += chain.from_iterable(rows_by_width[wider] for wider in sorted(rows_by_width)[1:])
     if ragged:
         raise InputError(
-            f"{path.name}, {rows_phrase(ragged)}: expected {named_width} cells, as in the header. Look for a "
-            "cut-off file, a note under the table, a stray quote or a separator inside an unquoted cell."
+            f"{path.name}, {rows_phrase(sorted(ragged))}: expected {named_width} cells, as in the header. "
+            "Look for a cut-off file, a note under the table or a separator inside an unquoted cell."
         )
-    return body.getvalue().encode(), kept
+    text.flush()
+    return body.getvalue()
 
 
 def _read_excel(path: Path, form: TableFormat, wanted: set[str]) -> Table:
-    if path.stat().st_size > MAX_EXCEL_BYTES:
-        raise InputError(
-            f"{path.name}: larger than {MAX_EXCEL_BYTES // 10**6} MB. Save it as CSV or Parquet."
-        )
+    _check_workbook_size(path)
     book = fastexcel.read_excel(path)
     if form.sheet is not None and form.sheet not in book.sheet_names:
         raise InputError(f"{path.name}: no sheet '{form.sheet}'. {suggestion(form.sheet, book.sheet_names)}")
     previews = {
-        sheet: book.load_sheet(
-            sheet, header_row=None, skip_rows=0, n_rows=HEADER_SEARCH_ROWS, dtypes="string"
-        )
-        .to_polars()
-        .rows()
+        sheet: _load_sheet(book, sheet, "string", HEADER_SEARCH_ROWS).to_polars().rows()
         for sheet in ([form.sheet] if form.sheet is not None else book.sheet_names)
     }
-    likeness = {sheet: _table_likeness(rows, wanted) for sheet, rows in previews.items()}
+    headers = {
+        sheet: index for sheet, rows in previews.items() if (index := _find_header(rows, wanted)) is not None
+    }
+    if not headers:
+        raise _empty(path)
     # A sheet of notes has one column; between real tables only the wanted names can choose.
-    rank = {sheet: (matches, min(width, 2)) for sheet, (matches, width) in likeness.items()}
+    rank = {sheet: _table_likeness(previews[sheet], wanted)[:2] for sheet in headers}
     candidates = [sheet for sheet in rank if rank[sheet] == max(rank.values())]
-    header_index = _find_header(previews[candidates[0]], wanted, path)
     if len(candidates) > 1:
         raise InputError(f"{path.name}: sheets {listing(candidates)} could each be the table. Set `sheet`.")
 
-    sheet = book.load_sheet(candidates[0], header_row=header_index, schema_sample_rows=None)
-    cells = sheet.to_polars()
-    header = [*previews[candidates[0]][header_index]]
-    names = [
-        header[column.index] if column.index < len(header) else None for column in sheet.selected_columns
-    ]
-    rows = pl.int_range(cells.height, eager=True) + header_index + 2
-    return Table(path.name, names, cells, rows, form)
+    sheet = candidates[0]
+    cells = _sheet_cells(book, sheet).slice(headers[sheet] + 1)
+    rows = pl.int_range(cells.height, eager=True) + headers[sheet] + 2
+    return Table(path.name, previews[sheet][headers[sheet]], cells, rows, form)
+
+
+def _check_workbook_size(path: Path) -> None:
+    remedy = "Save the table as CSV or Parquet."
+    if path.stat().st_size > MAX_EXCEL_BYTES:
+        raise InputError(f"{path.name}: larger than {MAX_EXCEL_BYTES // 10**6} MB. {remedy}")
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        if sum(part.file_size for part in archive.infolist()) > MAX_TEXT_BYTES:
+            raise InputError(f"{path.name}: more than {MAX_TEXT_BYTES // 10**6} MB once unpacked. {remedy}")
+        # A sheet is loaded as a full rectangle, so one stray cell in a far corner would exhaust memory.
+        for name in archive.namelist():
+            if not name.startswith("xl/worksheets/"):
+                continue
+            with archive.open(name) as part:
+                corner = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"', part.read(4096))
+            if corner and _column_number(corner[1]) * int(corner[2]) > MAX_SHEET_CELLS:
+                raise InputError(
+                    f"{path.name}: a sheet reaches {(corner[1] + corner[2]).decode()}, more than "
+                    f"{MAX_SHEET_CELLS:,} cells. Delete what lies beyond the table, or save it as CSV."
+                )
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * pow(26, place) for place, letter in enumerate(reversed(letters)))
+
+
+def _load_sheet(
+    book: fastexcel.ExcelReader, sheet: str, dtype: fastexcel.DType, n_rows: int | None = None
+) -> fastexcel.ExcelSheet:
+    return book.load_sheet(sheet, header_row=None, skip_rows=0, n_rows=n_rows, dtypes=dtype)
+
+
+def _sheet_cells(book: fastexcel.ExcelReader, sheet: str) -> pl.DataFrame:
+    """Every cell from row 1 on, as a `SHEET_CELL`.
+
+    fastexcel gives a column one type. As text it rounds numbers to nine decimals, and as floats it also
+    parses text such as 007. Only as booleans does it tell the two apart, so the sheet is loaded in each way.
+    """
+    batch, errors = _load_sheet(book, sheet, "string").to_arrow_with_errors()
+    texts = pl.DataFrame(batch).get_columns()
+    failed: dict[int, dict[int, str]] = {}
+    for error in errors.errors if errors else ():  # these would pass for empty cells
+        row, column = error.offset_position
+        kind = error.detail.rpartition("(")[2].partition(")")[0]
+        failed.setdefault(column, {})[row] = _SHEET_ERRORS.get(kind, "#VALUE!")
+    for column, by_row in failed.items():
+        texts[column].scatter(list(by_row), list(by_row.values()))
+
+    floats = _load_sheet(book, sheet, "float").to_polars()
+    truths = _load_sheet(book, sheet, "boolean").to_polars()
+    columns = []
+    for text, number, truth in zip(texts, floats, truths, strict=True):
+        is_number = truth.is_not_null() & ~text.is_in(["true", "false"])
+        cell = pl.struct(text=pl.when(~is_number).then(text), number=pl.when(is_number).then(number))
+        columns.append(cell.cast(SHEET_CELL).alias(text.name))
+    return pl.select(columns)
+
+
+def _empty(path: Path) -> InputError:
+    return InputError(
+        f"{path.name}: empty in its first {HEADER_SEARCH_ROWS} rows. "
+        "Expected a header and one row for each record."
+    )
 
 
 def _filled(row: Row) -> list[str]:
@@ -182,22 +269,27 @@ def _matches(row: Row, wanted: set[str]) -> int:
     return len(wanted & {fold_name(cell) for cell in _filled(row)})
 
 
-def _table_likeness(rows: Sequence[Row], wanted: set[str]) -> tuple[int, int]:
-    """How many wanted names one row holds, then the width that most rows share."""
-    widths = Counter(len(row) for row in rows if _filled(row))
-    if not widths:
-        return 0, 0
-    width = max(widths, key=lambda width: (widths[width], width))
-    return max(_matches(row, wanted) for row in rows), width
+def _table_likeness(rows: Sequence[Row], wanted: set[str]) -> tuple[int, bool, int, int]:
+    """The header's wanted names, whether it has several cells, the rows of its width, and that width."""
+    if (index := _find_header(rows, wanted)) is None:
+        return 0, False, 0, 0
+    header = rows[index]
+    alike = sum(len(row) == len(header) for row in rows[index:])
+    return _matches(header, wanted), len(_filled(header)) > 1, alike, len(header)
 
 
-def _find_header(rows: Sequence[Row], wanted: set[str], path: Path) -> int:
+def _find_header(rows: Sequence[Row], wanted: set[str]) -> int | None:
     """The row with the most wanted names or, failing that, the first that is nearly as full as any."""
-    rows = rows[:HEADER_SEARCH_ROWS]
-    fullness = [len(_filled(row)) for row in rows]
-    if not any(fullness):
-        raise InputError(f"{path.name}: the file is empty. Expected a header and one row for each record.")
-    matches = [_matches(row, wanted) for row in rows]
-    if any(matches):
-        return matches.index(max(matches))
-    return next(index for index, count in enumerate(fullness) if count >= 0.75 * max(fullness))
+    # pandas leaves its index column unnamed, so an empty first cell counts as full.
+    fullness = {
+        index: len(_filled(row[1:])) + 1
+        for index, row in enumerate(rows[:HEADER_SEARCH_ROWS])
+        if _filled(row)
+    }
+    if not fullness:
+        return None
+    # A line above the table, such as "Subject: all", may hold a wanted name too.
+    best = max(fullness, key=lambda index: (_matches(rows[index], wanted), fullness[index]))
+    if _matches(rows[best], wanted):
+        return best
+    return next(index for index, count in fullness.items() if count >= 0.75 * fullness[best])
