@@ -1,1 +1,1 @@
-"""What every study that learns weights shares: one Lightning fit."""
+"""The one Lightning fit that every study trains through."""

@@ -197,7 +197,7 @@ class TrainingSettings(Settings):
 
     restarts: int = Field(8, ge=1)
     steps: int = Field(600, ge=1)
-    encoder_steps: int = Field(1000, ge=1)
+    encoder_steps: int = Field(300, ge=1)
     batch_size: int = Field(512, ge=16)
     learning_rate: float = Field(0.03, gt=0, le=1)
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from studyline.errors import InputError, listing, rows_phrase
 from studyline.sources.table import ROW
+from studyline.studies.elpac.quality import impossible_values
 from studyline.studies.elpac.settings import Design
 
 Array = NDArray[np.float64]
@@ -101,19 +102,16 @@ class Standardiser(BaseModel):
             [np.clip(_BACKWARD[kind.transform](values), *ends) for kind, values, ends in columns]
         )
 
-    def refuse_unseen_levels(self, frame: pl.DataFrame, source: str) -> None:
-        faults = []
+    def unusable_values(self, frame: pl.DataFrame, source: str) -> list[str]:
+        """Faults of new rows: a category that the fit never saw, or a value that a feature cannot take."""
+        faults = impossible_values(frame, self.design, source)
         for covariate in self.covariates:
-            if (
-                covariate.levels
-                and (unseen := frame.filter(~pl.col(covariate.name).is_in(covariate.levels))).height
-            ):
+            if covariate.levels and (unseen := frame.filter(~pl.col(covariate.name).is_in(covariate.levels))).height:
                 faults.append(
                     f"{source}, {rows_phrase(unseen[ROW].to_list())}, column '{covariate.name}': a value that the "
                     f"model was not fitted for. Use one of {listing(covariate.levels, 15)}, or leave it blank."
                 )
-        if faults:
-            raise InputError(*faults)
+        return faults
 
     def _expected(self, frame: pl.DataFrame) -> Array:
         return np.asarray(_predictors(frame, self.covariates) @ np.array(self.coefficients).T)

@@ -1,0 +1,104 @@
+"""The one Lightning fit: seeded, quiet, on one device, and failing when it is interrupted."""
+
+import logging
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import lightning
+import torch
+from lightning.pytorch.utilities.exceptions import SIGTERMException
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from studyline.errors import InputError
+from studyline.settings import Compute
+
+
+@contextmanager
+def repeatable(seed: int, compute: Compute) -> Iterator[None]:
+    """Fix torch's seed and the number of threads, and give the caller's back afterwards."""
+    if compute.device == "cuda" and not torch.cuda.is_available():
+        raise InputError("compute.device: torch finds no CUDA device here. Set it to cpu.")
+    threads = torch.get_num_threads()
+    torch.set_num_threads(compute.threads)
+    try:
+        with torch.random.fork_rng(), threadpool_limits(compute.threads):
+            torch.manual_seed(seed)
+            yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def fit(
+    module: lightning.LightningModule,
+    batches: Iterable[Any],
+    *,
+    epochs: int,
+    seed: int,
+    compute: Compute,
+    label: str,
+) -> list[float]:
+    """Train a module in place, leave it on the CPU, and return each epoch's mean loss."""
+    with (
+        repeatable(seed, compute),
+        _quiet(),
+        tqdm(total=epochs, desc=label, unit="epoch", leave=False, disable=None) as bar,
+    ):
+        recorder = _Epochs(seed, bar)
+        trainer = lightning.Trainer(
+            accelerator=compute.device,
+            devices=1,  # with more, Lightning would launch the whole orchestrator again
+            max_epochs=epochs,
+            callbacks=[recorder],
+            logger=False,
+            enable_checkpointing=False,
+            enable_progress_bar=False,
+            enable_model_summary=False,
+        )
+        try:
+            trainer.fit(module, batches)
+        except SIGTERMException:  # it would exit with status 0, and half a training would look whole
+            raise InterruptedError(f"{label}: training was terminated.") from None
+        except SystemExit:  # Lightning's answer to Ctrl-C
+            raise KeyboardInterrupt from None
+    module.cpu()
+    return recorder.losses
+
+
+class _Epochs(lightning.Callback):
+    """Seeds each epoch afresh, so that it depends on no random state before it, and records its loss."""
+
+    def __init__(self, seed: int, bar: tqdm) -> None:
+        self.seed, self.bar = seed, bar
+        self.losses: list[float] = []
+        self._batch_losses: list[torch.Tensor] = []
+
+    def on_train_epoch_start(self, trainer: lightning.Trainer, module: lightning.LightningModule) -> None:
+        torch.manual_seed(self.seed * 1_000_003 + trainer.current_epoch)
+        self._batch_losses = []
+
+    def on_train_batch_end(self, trainer: Any, module: Any, outputs: Any, batch: Any, index: int) -> None:
+        self._batch_losses.append(outputs["loss"].detach())
+
+    def on_train_epoch_end(self, trainer: lightning.Trainer, module: lightning.LightningModule) -> None:
+        loss = torch.stack(self._batch_losses).mean()
+        if not loss.isfinite():
+            raise FloatingPointError(f"{self.bar.desc}: the loss is not finite. Lower the learning rate.")
+        self.losses.append(loss.item())
+        self.bar.update()
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Hide Lightning's banners and tips, which would repeat for every fold."""
+    logger = logging.getLogger("lightning.pytorch")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module=r"lightning\.")
+            yield
+    finally:
+        logger.setLevel(level)

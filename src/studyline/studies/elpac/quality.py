@@ -1,0 +1,92 @@
+"""What a cohort must satisfy before ELPAC is fitted to it, and what is only worth a warning."""
+
+import numpy as np
+import polars as pl
+
+from studyline.errors import listing
+from studyline.evidence.rules import Rule, Suite
+from studyline.sources.table import ROW, fold_labels
+from studyline.studies.elpac.settings import Design
+
+LEAST_PEOPLE, LEAST_ANCHORS, LEAST_MEASURED = 40, 10, 10
+_MOST_LEVELS = 100
+_FAR_OUT = 5  # times the span of the middle 90% of values
+_NO_VALUE = "Correct the cell, or list its code under `missing`."
+
+
+def suites(cohort: pl.DataFrame, design: Design, source: str) -> list[Suite]:
+    """Rules for each visit, and for the counts of the whole cohort."""
+    identified = Rule(design.id, "an identifier", "Fill it in, or delete the row.")
+    visits = Suite(source, cohort, [identified, *_possible(design), *_plausible(cohort, design)])
+    counted = _counts(cohort, design)
+    totals = pl.DataFrame({rule.column: [count] for count, rule in counted})
+    return [visits, Suite(source, totals, [rule for _, rule in counted])]
+
+
+def impossible_values(frame: pl.DataFrame, design: Design, source: str) -> list[str]:
+    """The faults that also bar a row from being predicted."""
+    breaches = [(rule, frame.filter(rule.breaches())[ROW].to_list()) for rule in _possible(design)]
+    return [rule.fault(source, rows) for rule, rows in breaches if rows]
+
+
+def _possible(design: Design) -> list[Rule]:
+    rules = []
+    for name, feature in design.features.items():
+        if feature.range:
+            low, high = feature.range
+            rules.append(Rule(name, f"a value from {low:g} to {high:g}", _NO_VALUE, low, high))
+        if feature.transform != "none":
+            least = 0 if feature.transform == "log" else -1
+            remedy = _NO_VALUE + (" If zeros are real, use `transform: log1p`." if least == 0 else "")
+            rules.append(Rule(name, f"a value above {least}, for its logarithm", remedy, least, above=True))
+    return rules
+
+
+def _plausible(cohort: pl.DataFrame, design: Design) -> list[Rule]:
+    """A value far from the rest is often a missing code or another unit, but it may be real."""
+    rules = []
+    for name in (*design.covariates, *design.features):
+        if cohort[name].dtype == pl.String or cohort[name].count() < LEAST_MEASURED:
+            continue
+        low, high = np.quantile(cohort[name].drop_nulls().to_numpy(), [0.05, 0.95]).tolist()
+        reach = _FAR_OUT * (high - low)
+        logged = name in design.features and design.features[name].transform != "none"
+        if reach and not logged:
+            remedy = "If it is a code, list it under `missing`; if the column is skewed, use `transform: log`."
+            rules.append(Rule(name, "a value near the others", remedy, low - reach, high + reach, blocking=False))
+    return rules
+
+
+def _counts(cohort: pl.DataFrame, design: Design) -> list[tuple[int, Rule]]:
+    def people(where: pl.Expr) -> int:
+        return cohort.filter(where)[design.id].n_unique()
+
+    def at_least(least: int, count: int, what: str, remedy: str) -> tuple[int, Rule]:
+        return count, Rule(what, f"at least {least} {what}, found {count}", remedy, low=least)
+
+    counts = [at_least(LEAST_PEOPLE, people(pl.lit(True)), "people", f"Check that '{design.id}' names the person.")]
+    for name in design.features:
+        measured = people(pl.col(name).is_not_null())
+        counts.append(at_least(LEAST_MEASURED, measured, f"people with '{name}'", "Remove the feature."))
+        if measured >= LEAST_MEASURED:
+            distinct = cohort[name].drop_nulls().n_unique()
+            counts.append(at_least(2, distinct, f"different values of '{name}'", "Remove the feature."))
+    for name in design.covariates:
+        counts.append(at_least(LEAST_MEASURED, people(pl.col(name).is_not_null()), f"people with '{name}'", "Remove it."))
+        if cohort[name].dtype == pl.String:
+            levels = cohort[name].n_unique()
+            expected = f"at most {_MOST_LEVELS} categories in '{name}', found {levels}"
+            counts.append((levels, Rule(f"levels of {name}", expected, "Merge some.", high=_MOST_LEVELS)))
+
+    if design.group:
+        group = pl.col(design.group)
+        # A label that few people share could identify them, or be a misplaced value.
+        sizes = cohort.drop_nulls(design.group).group_by(design.group).agg(pl.col(design.id).n_unique())
+        common = sorted(sizes.filter(pl.col(design.id) >= LEAST_ANCHORS)[design.group])
+        remedy = f"The groups of {LEAST_ANCHORS} people or more are: {listing(common, 12) or 'none'}."
+        for key, labels in (("healthy", design.healthy), ("endpoints", design.endpoints)):
+            found = {label: people(group == label) for label in fold_labels(labels)}
+            counts += [at_least(1, 0, f"row with {design.group} '{label}'", remedy) for label in found if not found[label]]
+            if found and all(found.values()):
+                counts.append(at_least(LEAST_ANCHORS, people(group.is_in(list(found))), f"people in `{key}`", remedy))
+    return counts
