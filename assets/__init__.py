@@ -1,0 +1,1 @@
+"""One short module for each study, which sets `STUDY`, and `definitions` for Dagster."""

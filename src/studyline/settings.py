@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -16,9 +16,17 @@ from pydantic import (
     ValidationInfo,
     model_validator,
 )
-from pydantic_core import InitErrorDetails, PydanticCustomError
+from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 
-from studyline.errors import suggestion
+from studyline.errors import InputError, suggestion
+
+_Parsed = TypeVar("_Parsed", bound="Settings")
+_PLAINER = {
+    "missing": "This key is required. Add it.",
+    "model_type": "Expected keys and values, as in `key: value`.",
+    "dict_type": "Expected keys and values, as in `key: value`.",
+    "path_type": "Expected a path.",
+}
 
 
 class Settings(BaseModel):
@@ -30,9 +38,7 @@ class Settings(BaseModel):
     @classmethod
     def _suggest_keys(cls, data: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
         if isinstance(data, dict):  # a key with nothing after it means its default
-            data = {
-                key: value for key, value in data.items() if value is not None or key not in cls.model_fields
-            }
+            data = {key: value for key, value in data.items() if value is not None or key not in cls.model_fields}
         try:
             return validate(data)
         except ValidationError as error:
@@ -50,9 +56,7 @@ class Settings(BaseModel):
 def _resolve(path: Path, info: ValidationInfo) -> Path:
     def variable(match: re.Match[str]) -> str:
         if not os.environ.get(match[1]):
-            raise ValueError(
-                f"The environment variable {match[1]} is not set. Export it, or write the path out."
-            )
+            raise ValueError(f"The environment variable {match[1]} is not set. Export it, or write the path out.")
         return os.environ[match[1]]
 
     expanded = Path(re.sub(r"\$\{(\w+)\}", variable, str(path))).expanduser()
@@ -86,3 +90,25 @@ class PipelineSettings(Settings):
     restricted: bool = False
     """Keep values out of messages, and row-level outputs out of DVC remotes."""
     compute: Compute = Compute()
+
+
+def parse(kind: type[_Parsed], data: Any, source: str, root: Path | None = None) -> _Parsed:
+    """Validate what a user wrote, and report every fault with its key.
+
+    Args:
+        source: The file or flag that the data came from.
+        root: Where relative paths start.
+    """
+    try:
+        return kind.model_validate(data, context={"root": root or Path.cwd()})
+    except ValidationError as error:
+        raise InputError(*(f"{source}: {line}" for fault in error.errors() for line in _describe(fault))) from None
+
+
+def _describe(fault: ErrorDetails) -> list[str]:
+    key = ".".join(str(part) for part in fault["loc"] if not re.fullmatch(r"<\w+>|\[key]", str(part)))
+    message = _PLAINER.get(fault["type"], fault["msg"]).removeprefix("Value error, ")
+    message = re.sub(r"^(Input|String) should (be|have)", "Expected", message)
+    if fault["type"] not in ("unknown_key", "value_error") and isinstance(fault["input"], str | int | float):
+        message = f"{message.rstrip('.')}, found {fault['input']!r}"
+    return [f"{key}: " * bool(key) + line.rstrip(".") + "." * (not line.endswith("?")) for line in message.splitlines()]

@@ -48,9 +48,7 @@ def test_numbers_as_people_write_them(cells, form, expected):
     assert column(cells, "numbers", **form) == expected
 
 
-@pytest.mark.parametrize(
-    "cell", [">1700", "71 kg", "5%", "(3)", "inf", "1e999", "#DIV/0!", "2,5", "1.2.3", "٣"]
-)
+@pytest.mark.parametrize("cell", [">1700", "71 kg", "5%", "(3)", "inf", "1e999", "#DIV/0!", "2,5", "1.2.3", "٣"])
 def test_other_text_is_no_number_and_is_quoted_only_when_unrestricted(cell):
     fault = (
         "the table, row 2, column 'x': expected a finite number with '.' as its decimal mark{}. "

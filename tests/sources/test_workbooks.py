@@ -81,9 +81,7 @@ def test_cells_of_any_type_read_as_text(save):
     assert table.select(identifiers=["x"])["x"].to_list() == expected
 
 
-@pytest.mark.parametrize(
-    "cell", ["#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", date(2020, 1, 2)]
-)
+@pytest.mark.parametrize("cell", ["#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", date(2020, 1, 2)])
 def test_failed_formula_or_date_is_no_number(save, cell):
     with pytest.raises(InputError) as raised:
         read(save((2, 2), Data=under_x([1.5, cell])))

@@ -1,1 +1,1 @@
-"""The commands. They parse arguments and print; the work is done in the layers below."""
+"""The `studyline` command."""

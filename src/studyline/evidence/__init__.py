@@ -1,1 +1,1 @@
-"""From predictions to something a colleague can judge: intervals, claims, figures and the report."""
+"""What makes a result defensible: splits, rules about data, intervals, claims and the report."""

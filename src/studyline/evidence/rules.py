@@ -6,6 +6,8 @@ import polars as pl
 
 from studyline.errors import rows_phrase
 
+_ROW = "_row"
+
 
 @dataclass(frozen=True)
 class Rule:
@@ -28,16 +30,22 @@ class Rule:
         below = pl.lit(False) if self.low is None else (value <= self.low if self.above else value < self.low)
         return below if self.high is None else below | (value > self.high)
 
-    def fault(self, source: str, rows: list[int]) -> str:
-        """It names rows and never values, so it is safe for restricted data."""
-        where = f", {rows_phrase(rows)}, column '{self.column}'" if rows else ""
-        return f"{source}{where}: expected {self.expected}. {self.remedy}"
-
 
 @dataclass(frozen=True)
 class Suite:
-    """Rules about one table. If it has a `_row` column, faults name the rows."""
+    """Rules about one table. If it has a `_row` column, faults name the rows, though never their values."""
 
     source: str
     frame: pl.DataFrame
     rules: list[Rule]
+
+    def describe(self, broken: Rule) -> str:
+        where = ""
+        if _ROW in self.frame:
+            rows = sorted(self.frame.filter(broken.breaches())[_ROW])
+            where = f", {rows_phrase(rows)}, column '{broken.column}'"
+        return f"{self.source}{where}: expected {broken.expected}. {broken.remedy}"
+
+    def faults(self) -> list[tuple[Rule, str]]:
+        """The broken rules by polars alone, for notebooks and for predictions."""
+        return [(rule, self.describe(rule)) for rule in self.rules if self.frame.filter(rule.breaches()).height]

@@ -12,6 +12,4 @@ def assign_folds(units: Iterable[str], count: int, seed: int) -> NDArray[np.int6
 
     Rows of one unit share a fold, and keep it when the data grows or is reordered.
     """
-    return np.array(
-        [int.from_bytes(sha256(f"{seed}:{unit}".encode()).digest()[:8]) % count for unit in units]
-    )
+    return np.array([int.from_bytes(sha256(f"{seed}:{unit}".encode()).digest()[:8]) % count for unit in units])

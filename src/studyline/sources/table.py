@@ -69,9 +69,7 @@ class Table:
         self._comma_locale = comma_locale
 
     @classmethod
-    def from_frame(
-        cls, frame: pl.DataFrame, name: str = "the table", form: TableFormat | None = None
-    ) -> Self:
+    def from_frame(cls, frame: pl.DataFrame, name: str = "the table", form: TableFormat | None = None) -> Self:
         rows = frame[ROW] if ROW in frame else pl.int_range(1, frame.height + 1, eager=True)
         return cls(name, frame.columns, frame, rows, form or TableFormat())
 
@@ -113,9 +111,7 @@ class Table:
         header_known = any(map(self.has, names))
         found = {name: self._find(name, restricted, header_known, faults) for name in names}
         cells = {name: column.alias(name) for name, column in found.items() if column is not None}
-        texts = {
-            name: self._sound_text(cells[name], faults) for name in (*identifiers, *labels) if name in cells
-        }
+        texts = {name: self._sound_text(cells[name], faults) for name in (*identifiers, *labels) if name in cells}
         columns = {name: self._labels(text) if name in labels else text for name, text in texts.items()}
         columns |= self._numbers([cells[name] for name in numbers if name in cells], restricted, faults)
         if faults:
@@ -148,8 +144,7 @@ class Table:
             faults.append(f"{self.name}: {len(positions)} columns are called '{name}'. Rename all but one.")
         elif not _is_plain(cells := self._cells[positions[0]]):
             faults.append(
-                f"{self.name}: column '{name}' holds {cells.dtype.base_type()} values. "
-                "Save it as text or numbers."
+                f"{self.name}: column '{name}' holds {cells.dtype.base_type()} values. Save it as text or numbers."
             )
         else:
             return cells

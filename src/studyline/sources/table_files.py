@@ -105,16 +105,12 @@ def _read_text(path: Path, form: TableFormat, wanted: set[str]) -> Table:
     with opener(path, "rb") as raw:
         raw.seek(MAX_TEXT_BYTES)  # measures a gzipped file too, without holding it in memory
         if raw.read(1):
-            raise InputError(
-                f"{path.name}: more than {MAX_TEXT_BYTES // 10**6} MB of text. Save it as Parquet."
-            )
+            raise InputError(f"{path.name}: more than {MAX_TEXT_BYTES // 10**6} MB of text. Save it as Parquet.")
     csv.field_size_limit(MAX_TEXT_BYTES)  # under a wrong separator, a wide table's line is a single cell
     try:
         with opener(path, "rt", encoding=form.encoding) as file:
             opening = [file.readline().removeprefix("\ufeff"), *islice(file, 2 * HEADER_SEARCH_ROWS)]
-            previews = {
-                mark: list(csv.reader(opening, delimiter=mark, skipinitialspace=True)) for mark in "\t;|,"
-            }
+            previews = {mark: list(csv.reader(opening, delimiter=mark, skipinitialspace=True)) for mark in "\t;|,"}
             separator = max(previews, key=lambda mark: _table_likeness(previews[mark], wanted))
             header_index = _find_header(previews[separator], wanted)
             if header_index is None:
@@ -179,9 +175,7 @@ def _read_excel(path: Path, form: TableFormat, wanted: set[str]) -> Table:
         sheet: _load_sheet(book, sheet, "string", HEADER_SEARCH_ROWS).to_polars().rows()
         for sheet in ([form.sheet] if form.sheet is not None else book.sheet_names)
     }
-    headers = {
-        sheet: index for sheet, rows in previews.items() if (index := _find_header(rows, wanted)) is not None
-    }
+    headers = {sheet: index for sheet, rows in previews.items() if (index := _find_header(rows, wanted)) is not None}
     if not headers:
         raise _empty(path)
     # A sheet of notes has one column; between real tables only the wanted names can choose.
@@ -256,8 +250,7 @@ def _sheet_cells(book: fastexcel.ExcelReader, sheet: str) -> pl.DataFrame:
 
 def _empty(path: Path) -> InputError:
     return InputError(
-        f"{path.name}: empty in its first {HEADER_SEARCH_ROWS} rows. "
-        "Expected a header and one row for each record."
+        f"{path.name}: empty in its first {HEADER_SEARCH_ROWS} rows. Expected a header and one row for each record."
     )
 
 
@@ -281,11 +274,7 @@ def _table_likeness(rows: Sequence[Row], wanted: set[str]) -> tuple[int, bool, i
 def _find_header(rows: Sequence[Row], wanted: set[str]) -> int | None:
     """The row with the most wanted names or, failing that, the first that is nearly as full as any."""
     # pandas leaves its index column unnamed, so an empty first cell counts as full.
-    fullness = {
-        index: len(_filled(row[1:])) + 1
-        for index, row in enumerate(rows[:HEADER_SEARCH_ROWS])
-        if _filled(row)
-    }
+    fullness = {index: len(_filled(row[1:])) + 1 for index, row in enumerate(rows[:HEADER_SEARCH_ROWS]) if _filled(row)}
     if not fullness:
         return None
     # A line above the table, such as "Subject: all", may hold a wanted name too.

@@ -1,0 +1,8 @@
+"""ELPAC: stages, subtypes and coordination axes from a partly observed cohort.
+
+The public names are in `__init__.pyi`. They load on first use, so reading settings does not import torch.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

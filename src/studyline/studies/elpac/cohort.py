@@ -1,62 +1,66 @@
 """A cohort table, typed by its design: who is who, who anchors the stages, and how much each visit weighs."""
 
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from studyline.errors import InputError
 from studyline.sources.table import ROW, Table, fold_labels
-from studyline.studies.elpac.settings import Design, Outcome
+from studyline.studies.elpac.settings import Design
 
 MAX_VISITS = 200_000
 UNLABELLED, HEALTHY, FIRST_ENDPOINT = 0, 1, 2
+
+
+@dataclass(frozen=True)
+class Cohort:
+    visits: pl.DataFrame
+    design: Design
+    true_loadings: pl.DataFrame | None = None
+    """Only a simulated cohort has them. Its visits also have `_true.stage` and `_true.subtype`."""
+
+    @property
+    def simulated(self) -> bool:
+        return self.true_loadings is not None
+
+    def save(self, folder: Path) -> None:
+        self.visits.write_parquet(folder / "visits.parquet", use_pyarrow=True)
+        (folder / "design.json").write_text(self.design.model_dump_json(indent=1), encoding="utf-8")
+        if self.true_loadings is not None:
+            self.true_loadings.write_parquet(folder / "true_loadings.parquet", use_pyarrow=True)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        truth = folder / "true_loadings.parquet"
+        return cls(
+            pl.read_parquet(folder / "visits.parquet", glob=False),
+            Design.model_validate_json((folder / "design.json").read_bytes()),
+            pl.read_parquet(truth, glob=False) if truth.exists() else None,
+        )
 
 
 def columns_of(design: Design) -> list[str]:
     return [design.id, *filter(None, [design.group]), *design.covariates, *design.features]
 
 
-def type_cohort(
-    table: Table, design: Design, outcomes: dict[str, Outcome] | None = None, restricted: bool = True
-) -> pl.DataFrame:
-    """The design's columns, and each outcome's as `outcome.<name>` or `time.<name>` and `event.<name>`."""
-    outcomes = outcomes or {}
+def identifiers_of(design: Design) -> list[str]:
+    return [] if design.id == ROW else [design.id]
+
+
+def type_cohort(table: Table, design: Design, restricted: bool = True) -> pl.DataFrame:
+    """The design's columns and the row numbers. A covariate that is mostly text is a category."""
     categories = [name for name in design.covariates if not table.is_numeric(name)]
-    graded = [name for outcome in outcomes.values() for name in (outcome.column, outcome.time) if name]
-    events = [outcome.event for outcome in outcomes.values() if outcome.event]
-
-    # One column may be both the group and an outcome, so outcomes are typed apart.
-    selections = [
-        {
-            "labels": [*filter(None, [design.group]), *categories],
-            "numbers": [*(name for name in design.covariates if name not in categories), *design.features],
-        },
-        {"labels": events, "numbers": []},
-        {"labels": [], "numbers": graded},
-    ]
-    frames, faults = [], []
-    for selection in selections:
-        try:
-            frames.append(table.select(identifiers=[design.id], **selection, restricted=restricted))
-        except InputError as error:
-            faults += error.faults
-    if faults:
-        raise InputError(*dict.fromkeys(faults))
-    cohort, labels, numbers = frames
+    cohort = table.select(
+        identifiers=identifiers_of(design),
+        labels=[*filter(None, [design.group]), *categories],
+        numbers=[*(name for name in design.covariates if name not in categories), *design.features],
+        restricted=restricted,
+    )
     refuse_oversize(cohort, table.name)
-
-    for name, outcome in outcomes.items():
-        if outcome.column:
-            sign = 1 if outcome.direction == "up" else -1
-            parts = [numbers.select(ROW, (sign * pl.col(outcome.column)).alias(f"outcome.{name}"))]
-        else:
-            happened = pl.col(str(outcome.event)).is_in(fold_labels(outcome.event_values))
-            parts = [
-                numbers.select(ROW, pl.col(str(outcome.time)).alias(f"time.{name}")),
-                labels.select(ROW, happened.alias(f"event.{name}")),
-            ]
-        for part in parts:
-            cohort = cohort.join(part, on=ROW, how="left", maintain_order="left")
     return cohort
 
 

@@ -16,10 +16,10 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from studyline.errors import InputError, listing, rows_phrase
+from studyline.sources.frames import TableLike, as_table
 from studyline.sources.settings import TableFormat
 from studyline.sources.table import ROW, Table
-from studyline.sources.frames import TableLike, as_table
-from studyline.studies.elpac.cohort import refuse_oversize
+from studyline.studies.elpac.cohort import identifiers_of, refuse_oversize
 from studyline.studies.elpac.encoder import Encoder
 from studyline.studies.elpac.model import Mixture, Parameters, stage_grid
 from studyline.studies.elpac.settings import Design, ModelSettings
@@ -85,6 +85,8 @@ class Elpac:
 
         A feature's interval is for a new measurement of it, whether or not the row has one.
         """
+        form = form or TableFormat()
+        form = form.model_copy(update={"missing": form.missing + self.design.missing})
         frame = self._read(as_table(table, form, [self.design.id, *self.design.features]), restricted)
         x = self.standardise(frame)
         posterior = self.posterior(x)
@@ -98,7 +100,8 @@ class Elpac:
         for index, feature in enumerate(self.design.features):
             for suffix, values in zip(("predicted", "low", "high"), restored, strict=True):
                 columns[f"{feature}_{suffix}"] = pl.Series(values[:, index])
-        return pl.DataFrame(columns | {self.design.id: frame[self.design.id]} | columns)
+        columns.setdefault(self.design.id, columns["id"])  # under its own name too, for joins
+        return pl.DataFrame(columns)
 
     def standardise(self, frame: pl.DataFrame) -> Tensor:
         return torch.from_numpy(self.description.standardiser.standardise(frame))
@@ -191,7 +194,7 @@ class Elpac:
         if len(absent) == len(features):
             raise InputError(f"{table.name}: none of the model's features is a column. Expected {listing(absent)}.")
         frame = table.select(
-            identifiers=[self.design.id],
+            identifiers=identifiers_of(self.design),
             labels=[covariate.name for covariate in standardiser.covariates if covariate.levels is not None],
             numbers=[covariate.name for covariate in standardiser.covariates if covariate.levels is None]
             + [name for name in features if name not in absent],

@@ -15,7 +15,7 @@ from studyline.studies.elpac.model import Parameters
 Coordinates = dict[str, Tensor]
 
 _CHANGE_UNIT = 0.3
-_SHARED_CHANGE_SD, _SUBTYPE_CHANGE_SD = 2.0, 1.0
+_SHARED_CHANGE_SD = _SUBTYPE_CHANGE_SD = 1.0
 _START_SD = 0.05
 _SHARE_CONCENTRATION = 2.0
 _ORDER_MARGIN = _ORDER_SOFTNESS = 0.05

@@ -5,7 +5,7 @@ import polars as pl
 
 from studyline.errors import listing
 from studyline.evidence.rules import Rule, Suite
-from studyline.sources.table import ROW, fold_labels
+from studyline.sources.table import fold_labels
 from studyline.studies.elpac.settings import Design
 
 LEAST_PEOPLE, LEAST_ANCHORS, LEAST_MEASURED = 40, 10, 10
@@ -25,8 +25,7 @@ def suites(cohort: pl.DataFrame, design: Design, source: str) -> list[Suite]:
 
 def impossible_values(frame: pl.DataFrame, design: Design, source: str) -> list[str]:
     """The faults that also bar a row from being predicted."""
-    breaches = [(rule, frame.filter(rule.breaches())[ROW].to_list()) for rule in _possible(design)]
-    return [rule.fault(source, rows) for rule, rows in breaches if rows]
+    return [fault for _, fault in Suite(source, frame, _possible(design)).faults()]
 
 
 def _possible(design: Design) -> list[Rule]:
@@ -72,7 +71,9 @@ def _counts(cohort: pl.DataFrame, design: Design) -> list[tuple[int, Rule]]:
             distinct = cohort[name].drop_nulls().n_unique()
             counts.append(at_least(2, distinct, f"different values of '{name}'", "Remove the feature."))
     for name in design.covariates:
-        counts.append(at_least(LEAST_MEASURED, people(pl.col(name).is_not_null()), f"people with '{name}'", "Remove it."))
+        counts.append(
+            at_least(LEAST_MEASURED, people(pl.col(name).is_not_null()), f"people with '{name}'", "Remove it.")
+        )
         if cohort[name].dtype == pl.String:
             levels = cohort[name].n_unique()
             expected = f"at most {_MOST_LEVELS} categories in '{name}', found {levels}"
@@ -86,7 +87,9 @@ def _counts(cohort: pl.DataFrame, design: Design) -> list[tuple[int, Rule]]:
         remedy = f"The groups of {LEAST_ANCHORS} people or more are: {listing(common, 12) or 'none'}."
         for key, labels in (("healthy", design.healthy), ("endpoints", design.endpoints)):
             found = {label: people(group == label) for label in fold_labels(labels)}
-            counts += [at_least(1, 0, f"row with {design.group} '{label}'", remedy) for label in found if not found[label]]
+            counts += [
+                at_least(1, 0, f"row with {design.group} '{label}'", remedy) for label in found if not found[label]
+            ]
             if found and all(found.values()):
                 counts.append(at_least(LEAST_ANCHORS, people(group.is_in(list(found))), f"people in `{key}`", remedy))
     return counts

@@ -45,7 +45,7 @@ class Design(Settings):
     """What each column of a cohort table is to the model."""
 
     id: str
-    """The person. Rows that share it are visits of one person."""
+    """The person. Rows that share it are visits of one person. `_row` makes each row a person."""
     group: str | None = None
     healthy: Names = ()
     """Groups that anchor early stages, and on which covariates and scales are fitted."""
@@ -53,6 +53,8 @@ class Design(Settings):
     """Groups that anchor late stages. Other groups, and blanks, are unlabelled."""
     covariates: Names = ()
     modalities: dict[str, dict[str, Feature]]
+    missing: Names = ()
+    """Codes that mean "not measured". The model keeps them for the tables that it is later given."""
 
     @property
     def features(self) -> dict[str, Feature]:
@@ -75,15 +77,11 @@ class Design(Settings):
         if not 2 <= len(features) <= MAX_FEATURES:
             faults.append(f"Expected 2 to {MAX_FEATURES} features under `modalities`, found {len(features)}.")
         if all(feature.direction == "free" for feature in self.features.values()) and not self.endpoints:
-            faults.append(
-                "Nothing says which way disease runs: set a feature `up` or `down`, or name `endpoints`."
-            )
+            faults.append("Nothing says which way disease runs: set a feature `up` or `down`, or name `endpoints`.")
         if (self.healthy or self.endpoints) and not self.group:
             faults.append("`healthy` and `endpoints` are values of a column: name it under `group`.")
         if both := {name.lower() for name in self.healthy} & {name.lower() for name in self.endpoints}:
-            faults.append(
-                f"A group is `healthy` or one of the `endpoints`, not both: {listing(sorted(both))}."
-            )
+            faults.append(f"A group is `healthy` or one of the `endpoints`, not both: {listing(sorted(both))}.")
         if self.covariates and not self.healthy:
             faults.append("Covariates are fitted on healthy people: name `healthy`, or remove `covariates`.")
         if faults:
@@ -122,9 +120,7 @@ class TableSource(Design, TableFile):
         inputs = {name.lower() for name in (*self.features, *self.covariates)}
         for name, outcome in self.outcomes.items():
             if inputs & {(column or "").lower() for column in (outcome.column, outcome.time, outcome.event)}:
-                raise ValueError(
-                    f"The outcome '{name}' is also a feature or covariate. Keep it out of the model."
-                )
+                raise ValueError(f"The outcome '{name}' is also a feature or covariate. Keep it out of the model.")
         return self
 
 
@@ -171,9 +167,7 @@ class ModelSettings(Settings):
         """What these settings ask that the design cannot give."""
         faults = []
         if unknown := [name for name in self.order if name not in design.modalities]:
-            faults.append(
-                f"model.order: no modality {listing(unknown)}. Use {listing(list(design.modalities), 15)}."
-            )
+            faults.append(f"model.order: no modality {listing(unknown)}. Use {listing(list(design.modalities), 15)}.")
         if len(set(self.order)) != len(self.order) or len(self.order) == 1:
             faults.append("model.order: name two or more modalities, each once.")
         if self.axes != "auto" and self.axes > len(design.features):
@@ -181,14 +175,8 @@ class ModelSettings(Settings):
         for group, permitted in self.endpoint_subtypes.items():
             if group not in design.endpoints:
                 faults.append(f"model.endpoint_subtypes: '{group}' is not listed under source.endpoints.")
-            elif (
-                self.subtypes == "auto"
-                or not permitted
-                or not set(permitted) <= set(range(1, self.subtypes + 1))
-            ):
-                faults.append(
-                    f"model.endpoint_subtypes.{group}: expected numbers from 1 to a fixed model.subtypes."
-                )
+            elif self.subtypes == "auto" or not permitted or not set(permitted) <= set(range(1, self.subtypes + 1)):
+                faults.append(f"model.endpoint_subtypes.{group}: expected numbers from 1 to a fixed model.subtypes.")
         return faults
 
 

@@ -60,9 +60,7 @@ DESIGN = Design(
     covariates=("age", "sex"),
     modalities={
         modality: {
-            name: Feature(
-                direction="up" if marker.sign > 0 else "down", transform="log" if marker.log else "none"
-            )
+            name: Feature(direction="up" if marker.sign > 0 else "down", transform="log" if marker.log else "none")
             for name, marker in members.items()
         }
         for modality, members in _MARKERS.items()

@@ -17,9 +17,7 @@ Array = NDArray[np.float64]
 FEW_PEOPLE = 5
 """A value shared by fewer people is too rare to fit an effect for, to call a ceiling, or to name."""
 _PEOPLE_PER_COEFFICIENT = 3
-_LEAST_SCALE = (
-    0.1  # of the cohort's spread: a score on which all healthy people are perfect has none of its own
-)
+_LEAST_SCALE = 0.1  # of the cohort's spread: a score on which all healthy people are perfect has none of its own
 _FORWARD = {"none": np.positive, "log": np.log, "log1p": np.log1p}
 _BACKWARD = {"none": np.positive, "log": np.exp, "log1p": np.expm1}
 
@@ -53,9 +51,7 @@ class Standardiser(BaseModel):
     @classmethod
     def fit(cls, frame: pl.DataFrame, design: Design, healthy: NDArray[np.bool_], weights: Array) -> Self:
         reference = healthy if healthy.any() else np.ones_like(healthy)
-        covariates = [
-            _fit_covariate(frame, name, design.id, reference, weights) for name in design.covariates
-        ]
+        covariates = [_fit_covariate(frame, name, design.id, reference, weights) for name in design.covariates]
         predictors = _predictors(frame, covariates)
         people = frame[design.id].rank("dense").to_numpy()
 
@@ -63,9 +59,7 @@ class Standardiser(BaseModel):
         for name, values in zip(design.features, _transformed(frame, design).T, strict=True):
             observed = ~np.isnan(values)
             if len(np.unique(values[observed])) < 2:
-                raise InputError(
-                    f"Column '{name}' hardly varies: a training split has one value or none. Remove it."
-                )
+                raise InputError(f"Column '{name}' hardly varies: a training split has one value or none. Remove it.")
             rows, used = observed & reference, predictors.shape[1]
             if len(np.unique(people[rows])) < max(FEW_PEOPLE, _PEOPLE_PER_COEFFICIENT * used):
                 rows, used = observed, 1
@@ -83,10 +77,7 @@ class Standardiser(BaseModel):
             covariates=covariates,
             coefficients=coefficients,
             scales=scales,
-            bounds=[
-                feature.range or _pile_ups(frame, name, design.id)
-                for name, feature in design.features.items()
-            ],
+            bounds=[feature.range or _pile_ups(frame, name, design.id) for name, feature in design.features.items()],
             unreferenced=unreferenced,
         )
 
@@ -98,9 +89,7 @@ class Standardiser(BaseModel):
         """Standardised values back in each feature's own units, for the covariates of the frame's rows."""
         transformed = scores * self.scales + self._expected(frame)
         columns = zip(self.design.features.values(), transformed.T, self.bounds, strict=True)
-        return np.column_stack(
-            [np.clip(_BACKWARD[kind.transform](values), *ends) for kind, values, ends in columns]
-        )
+        return np.column_stack([np.clip(_BACKWARD[kind.transform](values), *ends) for kind, values, ends in columns])
 
     def unusable_values(self, frame: pl.DataFrame, source: str) -> list[str]:
         """Faults of new rows: a category that the fit never saw, or a value that a feature cannot take."""
@@ -127,9 +116,7 @@ def moments(values: Array, weights: Array) -> tuple[Array, Array]:
 
 def _transformed(frame: pl.DataFrame, design: Design) -> Array:
     features = design.features.items()
-    return np.column_stack(
-        [_FORWARD[feature.transform](frame[name].to_numpy()) for name, feature in features]
-    )
+    return np.column_stack([_FORWARD[feature.transform](frame[name].to_numpy()) for name, feature in features])
 
 
 def _predictors(frame: pl.DataFrame, covariates: list[Covariate]) -> Array:
@@ -139,9 +126,7 @@ def _predictors(frame: pl.DataFrame, covariates: list[Covariate]) -> Array:
 def _code(column: pl.Series, levels: list[str] | None) -> Array:
     if levels is None:
         return column.to_numpy()[:, None]
-    position = column.replace_strict(
-        levels, range(len(levels)), default=None, return_dtype=pl.Float64
-    ).to_numpy()
+    position = column.replace_strict(levels, range(len(levels)), default=None, return_dtype=pl.Float64).to_numpy()
     return np.where(np.isnan(position)[:, None], np.nan, position[:, None] == np.arange(1, len(levels)))
 
 

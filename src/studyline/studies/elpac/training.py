@@ -50,7 +50,12 @@ class Trainer:
 
         with learning.repeatable(self.seed, self.compute):
             draws, curve = self._infer(rows, features, anchoring, structure)
-            model = Elpac(Description(standardiser=standardiser, structure=structure), draws, anchoring.stage_prior, None)
+            model = Elpac(
+                Description(standardiser=standardiser, structure=structure),
+                draws,
+                anchoring.stage_prior,
+                None,
+            )
             model = replace(model, draws=[_canonical(draw, model, structure) for draw in draws])
             if not amortise or model.axes < 2:
                 return model, {"negative_elbo": curve}
@@ -76,14 +81,18 @@ class Trainer:
         curve = self._train(module, module.batches(rows), self.training.encoder_steps, "encoder")
         return encoder.double().eval(), curve
 
-    def _train(self, module: GlobalPosterior | EncoderTraining, batches: Batches, steps: int, label: str) -> list[float]:
+    def _train(
+        self, module: GlobalPosterior | EncoderTraining, batches: Batches, steps: int, label: str
+    ) -> list[float]:
         epochs = math.ceil(steps / STEPS_PER_EPOCH)
         return learning.fit(module, batches, epochs=epochs, seed=self.seed, compute=self.compute, label=label)
 
     def _permitted(self, structure: ModelSettings) -> Tensor:
         numbers = range(1, int(structure.subtypes) + 1)
         allowed = [structure.endpoint_subtypes.get(group, numbers) for group in self.design.endpoints]
-        return torch.tensor([[number in group for number in numbers] for group in allowed]).view(-1, len(numbers)).float()
+        return (
+            torch.tensor([[number in group for number in numbers] for group in allowed]).view(-1, len(numbers)).float()
+        )
 
     def _features(self, cohort: pl.DataFrame, rows: Rows, anchoring: Anchoring) -> Features:
         x, weights = rows.x.double().numpy(), rows.weights.double().numpy()

@@ -1,0 +1,127 @@
+"""The commands and their flags. Each imports its work when called, so that `--help` is immediate."""
+
+import os
+import sys
+import warnings
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from studyline import InputError, __version__
+
+app = typer.Typer(
+    help="From a research group's raw files to a result they can defend.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+PipelineName = Annotated[str, typer.Argument(metavar="PIPELINE", help="A pipeline's name, or the path of its file.")]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override a setting, leaving the pipeline's own outputs alone."),
+]
+ReadOptions = Annotated[
+    list[str] | None,
+    typer.Option("--read", metavar="KEY=VALUE", help="How the file is saved: sheet, encoding, decimal or missing."),
+]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"studyline {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    warnings.showwarning = lambda message, *details, **more: print(f"warning: {message}", file=sys.stderr)
+
+
+@app.command()
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+    """Make a workspace, with Git, DVC and the demo pipelines."""
+    from studyline.orchestration.scaffold import create_workspace
+
+    print(f"Made a workspace in {create_workspace(folder).root}. Change to it, and try `studyline list`.")
+
+
+@app.command("list")
+def list_all() -> None:
+    """List the studies, and the workspace's pipelines."""
+    from studyline.cli.overview import list_everything
+
+    list_everything()
+
+
+@app.command()
+def new(
+    name: Annotated[str, typer.Argument(metavar="NAME")],
+    study: Annotated[str, typer.Option(help="The study to run.")],
+    data: Annotated[Path | None, typer.Option(help="Your data, to draft the settings from.")] = None,
+    read: ReadOptions = None,
+) -> None:
+    """Write a commented pipeline file, drafted from your data."""
+    from studyline.orchestration.pipeline import parse_assignments
+    from studyline.orchestration.scaffold import create_pipeline
+    from studyline.orchestration.workspace import Workspace
+
+    options = parse_assignments(read or [], "--read")
+    file = create_pipeline(Workspace.find(), name, study, data and _absolute(data), options)
+    print(f"Wrote {os.path.relpath(file)}. Check it, then: studyline run {name}")
+
+
+@app.command()
+def run(
+    pipeline: PipelineName,
+    overrides: Overrides = None,
+    until: Annotated[str | None, typer.Option(metavar="ASSET", help="Stop after this asset.")] = None,
+    force: Annotated[list[str] | None, typer.Option(metavar="ASSET", help="Compute it even if up to date.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")] = False,
+) -> None:
+    """Run whatever is stale in a pipeline, and print the report's path."""
+    from studyline.cli.running import run_and_show
+
+    run_and_show(pipeline, overrides or [], until, force or [], as_json)
+
+
+@app.command()
+def status(
+    pipeline: Annotated[str | None, typer.Argument(metavar="[PIPELINE]", help="By default, all.")] = None,
+) -> None:
+    """Say what would run, and why."""
+    from studyline.cli.overview import show_status
+
+    show_status(pipeline)
+
+
+@app.command()
+def predict(
+    pipeline: PipelineName,
+    data: Annotated[Path, typer.Argument(metavar="INPUT", help="The new data.")],
+    output: Annotated[Path, typer.Option(metavar="FILE", help="A .csv or .parquet file.")],
+    overrides: Overrides = None,
+    read: ReadOptions = None,
+) -> None:
+    """Apply a pipeline's trained model to new data."""
+    from studyline.cli.predicting import predict_to_file
+
+    predict_to_file(pipeline, _absolute(data), output, overrides or [], read or [])
+
+
+def _absolute(path: Path) -> Path:
+    return Path(os.path.normpath(path.absolute()))
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        print(*(f"error: {fault}" for fault in error.faults), sep="\n", file=sys.stderr)
+        sys.exit(2)

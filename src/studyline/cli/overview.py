@@ -1,0 +1,66 @@
+"""`studyline list` and `studyline status`. Neither changes anything."""
+
+from studyline.errors import InputError, listing
+from studyline.orchestration.pipeline import Pipeline, load_all, load_pipeline
+from studyline.orchestration.planning import Plan, Planner
+from studyline.orchestration.study import find_study, study_names
+from studyline.orchestration.workspace import Workspace
+
+
+def list_everything() -> None:
+    print("Studies")
+    _show({name: find_study(name).summary for name in study_names()})
+    print("Pipelines")
+    try:
+        pipelines = load_all(Workspace.find())
+    except InputError as error:
+        print(f"  {error}")
+        return
+    _show(
+        {
+            name: each.settings.study if isinstance(each, Pipeline) else _disabled(each)
+            for name, each in pipelines.items()
+        }
+    )
+
+
+def show_status(name: str | None) -> None:
+    """A faulty pipeline is an error if it was asked for by name. Among all, it is one line."""
+    workspace = Workspace.find()
+    for label, pipeline in ({name: load_pipeline(workspace, name)} if name else load_all(workspace)).items():
+        try:
+            if isinstance(pipeline, InputError):
+                raise pipeline
+            plans = Planner(pipeline).plans()
+        except InputError as error:
+            if name:
+                raise
+            print(f"{label}: {_disabled(error)}")
+        else:
+            print(pipeline.name)
+            _show({asset: _state(plan, plans) for asset, plan in plans.items()})
+
+
+def _state(plan: Plan, plans: dict[str, Plan]) -> str:
+    if plan.manifest:
+        return "up to date"
+    if plan.rejection:
+        return "\n    ".join(["failed its data check:", *plan.rejection.faults])
+    if _is_blocked(plan, plans):
+        return "blocked by a failed data check"
+    if plan.reasons:
+        return f"would run, because {'; '.join(plan.reasons)}"
+    return f"would run if {listing(plan.waits_for).replace(', ', ' or ')} comes out different"
+
+
+def _is_blocked(plan: Plan, plans: dict[str, Plan]) -> bool:
+    return any(plans[name].rejection or _is_blocked(plans[name], plans) for name in plan.waits_for)
+
+
+def _disabled(error: InputError) -> str:
+    return f"cannot run. {listing(error.faults, 1)}"
+
+
+def _show(rows: dict[str, str]) -> None:
+    for name, text in rows.items():
+        print(f"  {name:<{max(map(len, rows))}}  {text}")

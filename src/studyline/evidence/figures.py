@@ -1,0 +1,60 @@
+"""The look that all studies' figures share. Figures are built without pyplot, so they need no display."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+import matplotlib as mpl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from studyline.evidence.results import Estimate
+
+PALETTE = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]  # Okabe and Ito's
+GREY = "#7a828c"
+WIDTH = 9.5
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    with mpl.rc_context():
+        mpl.rcdefaults()
+        mpl.rc("font", size=9)
+        mpl.rc("axes", titlesize=9, edgecolor=GREY, prop_cycle=mpl.cycler(color=PALETTE))
+        mpl.rc("axes.spines", top=False, right=False)
+        mpl.rc("legend", frameon=False)
+        mpl.rc("text", parse_math=False)  # a $ in a user's column name is a dollar sign
+        yield
+
+
+def panels(
+    count: int, columns: int, height: float, *, share_x: bool = False, share_y: bool = False
+) -> tuple[Figure, list[Axes]]:
+    """A grid of `count` plots, each `height` inches tall."""
+    columns = min(columns, count)
+    rows = -(-count // columns)
+    figure = Figure(figsize=(WIDTH, rows * height + 0.6), layout="constrained")
+    grid = list(figure.subplots(rows, columns, squeeze=False, sharex=share_x, sharey=share_y).flat)
+    for spare in grid[count:]:
+        spare.remove()
+    return figure, grid[:count]
+
+
+def dot_plot(plot: Axes, estimates: Mapping[str, Estimate], *, contrast: bool = True) -> None:
+    """Methods one under another, with their intervals. With `contrast`, the first stands out."""
+    for position, found in enumerate(estimates.values()):
+        colour = GREY if position and contrast else PALETTE[0]
+        if found.low is not None and found.high is not None:
+            plot.hlines(position, found.low, found.high, color=colour)
+        if found.value is not None:
+            plot.plot(found.value, position, "o", color=colour)
+            plot.annotate(
+                f"{found.value:.3f}",
+                (found.value, position),
+                (0, 5),
+                textcoords="offset points",
+                ha="center",
+                size=8,
+            )
+    plot.set_yticks(range(len(estimates)), list(estimates))
+    plot.set_ylim(len(estimates) - 0.5, -0.8)
+    plot.locator_params("x", nbins=5)

@@ -1,0 +1,46 @@
+"""95% intervals from resampling whole units, such as people. Differences between methods are paired."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from studyline.evidence.results import Estimate
+
+Statistic = Callable[[NDArray[np.float64]], float]
+"""A figure as a function of the rows' weights. NaN where it is undefined."""
+
+
+@dataclass(frozen=True)
+class Resampled:
+    value: float
+    resamples: NDArray[np.float64]
+
+    def __sub__(self, control: "Resampled") -> "Resampled":
+        return Resampled(self.value - control.value, self.resamples - control.resamples)
+
+    def estimate(self) -> Estimate:
+        """The percentile interval, unless the figure is undefined in more than a twentieth of resamples."""
+        defined = self.resamples[np.isfinite(self.resamples)]
+        if not np.isfinite(self.value):
+            return Estimate(value=None)
+        if len(defined) < 0.95 * len(self.resamples):
+            return Estimate(value=self.value)
+        low, high = np.quantile(defined, [0.025, 0.975])
+        return Estimate(value=self.value, low=low, high=high)
+
+
+class Bootstrap:
+    """Gives every statistic the same resamples. Each unit weighs the same, however many rows it has."""
+
+    def __init__(self, units: ArrayLike, resamples: int, seed: int) -> None:
+        _, self._unit, self._sizes = np.unique(units, return_inverse=True, return_counts=True)
+        self._resamples, self._seed = resamples, seed
+
+    def __call__(self, statistic: Statistic) -> Resampled:
+        rng, count = np.random.default_rng(self._seed), len(self._sizes)
+        copies = (np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(self._resamples))
+        with np.errstate(invalid="ignore", divide="ignore"):
+            resamples = [statistic((drawn / self._sizes)[self._unit]) for drawn in copies]
+            return Resampled(statistic(1 / self._sizes[self._unit]), np.array(resamples))

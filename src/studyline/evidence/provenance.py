@@ -1,0 +1,14 @@
+"""What produced a report."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Provenance:
+    pipeline: str
+    settings: dict[str, str]
+    """Every resolved setting by its dotted key. An input stands as its content's hash."""
+    checks: list[str]
+    """One line for each data check that passed, and one for each warning."""
+    environment: dict[str, str]
+    """The Git commit and library versions. They are shown, but a change reruns nothing."""

@@ -1,0 +1,71 @@
+"""The `results.json` of an evaluation: metrics, and claims whose verdicts follow from their intervals."""
+
+import math
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel
+
+Verdict = Literal["supported", "not supported", "inconclusive", "not testable here"]
+
+
+class Estimate(BaseModel):
+    """A figure with its 95% interval. Counts have no interval, and an undefined figure no value."""
+
+    value: int | float | None
+    low: float | None = None
+    high: float | None = None
+
+
+class Metric(Estimate):
+    meaning: str
+
+
+class Claim(Estimate):
+    claim: str
+    control: str
+    data: str
+    margin: str
+    verdict: Verdict
+
+    @classmethod
+    def tested(
+        cls,
+        claim: str,
+        found: Estimate,
+        *,
+        control: str,
+        data: str,
+        above: float = 0,
+        below: float = math.inf,
+    ) -> Self:
+        """Judge a claim that the figure lies above one margin, below another, or between the two."""
+        verdict: Verdict = "inconclusive"
+        if found.low is not None and found.high is not None:
+            if above < found.low and found.high < below:
+                verdict = "supported"
+            elif found.high <= above or below <= found.low:
+                verdict = "not supported"
+        sides = [f"{side} {end:g}" for side, end in (("above", above), ("below", below)) if math.isfinite(end)]
+        margin = " and ".join(sides)
+        return cls(**found.model_dump(), claim=claim, control=control, data=data, margin=margin, verdict=verdict)
+
+    @classmethod
+    def untestable(cls, claim: str, *, lacks: str) -> Self:
+        return cls(value=None, claim=claim, control="", data=f"lacks {lacks}", margin="", verdict="not testable here")
+
+
+class Results(BaseModel):
+    metrics: dict[str, Metric]
+    claims: list[Claim]
+
+    @property
+    def values(self) -> dict[str, float]:
+        return {name: metric.value for name, metric in self.metrics.items() if metric.value is not None}
+
+    def save(self, folder: Path) -> None:
+        (folder / "results.json").write_text(self.model_dump_json(indent=1), encoding="utf-8")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls.model_validate_json((folder / "results.json").read_bytes())

@@ -1,0 +1,85 @@
+"""Making a workspace, and new pipeline files in it."""
+
+import shutil
+import subprocess
+from importlib.resources import files
+from pathlib import Path
+
+from studyline.errors import InputError, listing
+from studyline.orchestration.pipeline import check_name
+from studyline.orchestration.study import find_study, study_names
+from studyline.orchestration.versioning import dvc, write_stages
+from studyline.orchestration.workspace import Workspace
+
+WORKSPACE_FILES = {
+    "workspace.yaml": "load_from:\n  - python_module: studyline.assets.definitions\n",
+    ".dvcignore": "__pycache__/\n.DS_Store\n",
+    "data/README.md": (
+        "Put your own files in `raw/`. Each pipeline's outputs are in a folder of its name, versioned by DVC.\n"
+        "`.variants/` holds runs with `--set`, and `.work/` unfinished work. Both can be deleted between runs.\n"
+    ),
+    "mlflow/README.md": (
+        "MLflow's database and artifacts. A run restores its own entries, so they are not versioned.\n"
+        "To browse them: `mlflow server --backend-store-uri sqlite:///mlflow/mlflow.db --workers 1`\n"
+    ),
+}
+GIT_IGNORES = """\
+# Data is DVC's to version. Git keeps only the pointers and the headline metrics.
+/data/**
+!/data/**/
+!/data/README.md
+!/data/**/*.dvc
+!/data/*/metrics.json
+/data/.*/
+/data/raw/metrics.json
+/mlflow/*
+!/mlflow/README.md
+/.dagster/
+"""
+
+
+def create_workspace(folder: Path) -> Workspace:
+    """Add what a workspace needs to a folder. A file that is already there is kept."""
+    if not shutil.which("git"):
+        raise InputError("A workspace needs Git, which is not installed. Install it, and try again.")
+    workspace = Workspace(folder.resolve())
+    demos = {f"pipelines/{study}.yaml": _demo(study) for study in study_names()}
+    try:
+        (workspace.data / "raw").mkdir(parents=True, exist_ok=True)
+        for name, text in (WORKSPACE_FILES | demos).items():
+            if not (file := workspace.root / name).exists():
+                file.parent.mkdir(exist_ok=True)
+                file.write_text(text, encoding="utf-8")
+        with (workspace.root / ".gitignore").open("a+", encoding="utf-8") as ignores:
+            ignores.seek(0)
+            if "/data/**" not in (existing := ignores.read()):
+                ignores.write("\n" * bool(existing) + GIT_IGNORES)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot make a workspace here: {error.strerror}. Choose another folder.") from None
+
+    if not (workspace.root / ".git").exists():
+        subprocess.run(["git", "init", "--quiet"], cwd=workspace.root, check=True, capture_output=True)
+    if not (workspace.root / ".dvc").exists():
+        dvc(workspace, "init").check_returncode()
+        (workspace.root / ".dvc" / "config").write_text("[core]\n    analytics = false\n    check_update = false\n")
+    write_stages(workspace)
+    return workspace
+
+
+def create_pipeline(workspace: Workspace, name: str, study: str, data: Path | None, options: dict[str, object]) -> Path:
+    """A file drafted from the data or, with none, a copy of the study's demo."""
+    check_name(name)
+    if name in workspace.pipeline_files():
+        raise InputError(
+            f"The pipeline '{name}' exists. Edit it, or choose a name other than {listing(list(workspace.pipeline_files()))}."
+        )
+    draft = find_study(study).draft
+    text = draft(data, workspace.relative(data), options) if data else _demo(study)
+    file = workspace.pipelines / f"{name}.yaml"
+    file.write_text(text, encoding="utf-8")
+    write_stages(workspace)
+    return file
+
+
+def _demo(study: str) -> str:
+    return files("studyline.pipelines").joinpath(f"{study}.yaml").read_text(encoding="utf-8")

@@ -1,0 +1,95 @@
+"""DVC: `dvc.yaml` has a stage for each pipeline, and a good run commits its outputs to that stage."""
+
+import io
+import json
+import os
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from studyline.errors import InputError
+from studyline.evidence.results import Results
+from studyline.orchestration.pipeline import Pipeline, load_all
+from studyline.orchestration.steps import Runner
+from studyline.orchestration.workspace import Workspace, write_whole
+
+_HEADER = "# Studyline rewrites the stages that run it, from pipelines/. It keeps any others, without their comments.\n"
+_COMMAND = "studyline run "
+
+
+def write_stages(workspace: Workspace) -> None:
+    """A pipeline that does not load keeps the stage that it had."""
+    file, yaml = workspace.root / "dvc.yaml", YAML(typ="safe", pure=True)
+    yaml.default_flow_style, yaml.representer.sort_base_mapping_type_on_output = False, False
+    pipelines = load_all(workspace)
+    with workspace.lock("dvc-yaml"):
+        try:
+            document = (yaml.load(file) if file.is_file() else None) or {}
+            stages = {
+                name: stage
+                for name, stage in (document.get("stages") or {}).items()
+                if name in pipelines or stage.get("cmd") != _COMMAND + name
+            }
+        except (YAMLError, AttributeError):
+            raise InputError("dvc.yaml is not a valid DVC file. Mend it, or delete it to have it made again.") from None
+        stages |= {name: _stage(pipeline) for name, pipeline in pipelines.items() if isinstance(pipeline, Pipeline)}
+        text = io.StringIO()
+        yaml.dump(document | {"stages": stages}, text)
+        write_whole(file, _HEADER + text.getvalue())
+
+
+def record(runner: Runner) -> None:
+    """Write the headline metrics and commit the stage, if every output is whole and up to date.
+
+    `dvc commit` would accept anything, so the outputs are verified first and stay locked meanwhile.
+    """
+    pipeline, workspace = runner.pipeline, runner.pipeline.workspace
+    with runner.exclusive():
+        plans = runner.planner.plans()
+        if not all(plan.manifest for plan in plans.values()):
+            return
+        evaluation = pipeline.study.with_role("evaluation")
+        metrics = Results.load(plans[evaluation.name].folder).values if evaluation else {}
+        write_whole(workspace.data / pipeline.name / "metrics.json", json.dumps(metrics, indent=1) + "\n")
+        # Under `dvc repro`, DVC holds its own lock and commits for itself.
+        if pipeline.name not in workspace.pipeline_files() or "DVC_STAGE" in os.environ:
+            return
+        write_stages(workspace)
+        with workspace.lock("dvc"):
+            done = dvc(workspace, "commit", "--force", f"dvc.yaml:{pipeline.name}")
+    if done.returncode:
+        runner.say(f"warning: the outputs are stored, but DVC did not record them. {done.stderr.strip()}")
+
+
+def dvc(workspace: Workspace, *arguments: str) -> subprocess.CompletedProcess[str]:
+    command = [sys.executable, "-P", "-m", "dvc", *arguments]
+    return subprocess.run(command, cwd=workspace.root, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+
+
+def _stage(pipeline: Pipeline) -> dict[str, Any]:
+    workspace, outputs = pipeline.workspace, f"data/{pipeline.name}"
+    code = [Path(import_module(package).__path__[0]) for package in ("studyline", "studyline.assets")]
+    in_checkout = [
+        folder for folder in code if folder.is_relative_to(workspace.root) and "site-packages" not in folder.parts
+    ]
+    inside = [path for path in pipeline.inputs.values() if path.is_relative_to(workspace.root)]
+    stage: dict[str, Any] = {
+        "cmd": _COMMAND + pipeline.name,
+        "deps": [workspace.relative(path) for path in (pipeline.file, *inside, *in_checkout)],
+        # Without `persist`, DVC deletes outputs before a stage runs, and nothing could be reused.
+        "outs": [
+            {
+                f"{outputs}/{asset.name}": {"persist": True}
+                | ({"push": False} if pipeline.settings.restricted and asset.role != "report" else {})
+            }
+            for asset in pipeline.study.assets
+        ],
+        "metrics": [{f"{outputs}/metrics.json": {"cache": False, "persist": True}}],
+    }
+    # An outside path differs from one machine to the next, so only Studyline can tell whether it changed.
+    return stage | ({"always_changed": True} if len(inside) < len(pipeline.inputs) else {})

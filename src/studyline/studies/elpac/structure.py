@@ -1,0 +1,78 @@
+"""What a fitted model says, as tables: its curves with bands, its ordering, and whether its axes are identified."""
+
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+import torch
+from scipy.optimize import linear_sum_assignment
+from torch import Tensor
+from torch.nn.functional import one_hot
+
+from studyline.studies.elpac.estimator import INTERVAL, Elpac
+from studyline.studies.elpac.model import profile_similarity
+
+_CURVE_POINTS = 41
+_PROPORTIONAL = 0.95
+_LEAST_VARIANCE_SHARE = 0.05
+
+
+def trajectories(model: Elpac) -> pl.DataFrame:
+    """`subtype, stage, feature, value, low, high`, in standardised units, with 90% posterior bands."""
+    stages = torch.linspace(0, 1, _CURVE_POINTS)
+    draws = torch.stack([draw.trajectories(stages) for draw in model.draws])
+    return _curves(draws, stages, pl.DataFrame({"feature": list(model.design.features)}))
+
+
+def activations(model: Elpac) -> pl.DataFrame:
+    """`subtype, stage, axis, value, low, high`: the standard deviation along each axis."""
+    stages = torch.linspace(0, 1, _CURVE_POINTS)
+    draws = torch.stack([draw.activations(stages) for draw in model.draws])
+    return _curves(draws, stages, pl.DataFrame({"axis": np.arange(1, model.axes + 1)}))
+
+
+def timing(model: Elpac) -> Tensor:
+    """τ, (K, M): the mean stage at which each modality changes."""
+    return model.parameters.timing(one_hot(torch.tensor(model.design.membership)).T)
+
+
+def order_violations(model: Elpac) -> list[tuple[int, str, str]]:
+    """(subtype, expected first, expected second) wherever the data overruled `model.order`."""
+    by_modality = dict(zip(model.design.modalities, timing(model).T, strict=True))
+    return [
+        (subtype + 1, first, second)
+        for subtype in range(model.subtypes)
+        for first, second in pairwise(model.description.structure.order)
+        if by_modality[first][subtype] > by_modality[second][subtype]
+    ]
+
+
+def idle_axes(model: Elpac) -> list[int]:
+    """Axes that carry next to no variance beside the noise in their features."""
+    mixture = model.mixture
+    strength = mixture.log_prior.exp() @ mixture.activations**2 * (1 / mixture.noise @ mixture.loadings**2)
+    return [axis + 1 for axis in range(model.axes) if strength[axis] < _LEAST_VARIANCE_SHARE]
+
+
+def unidentified_pairs(model: Elpac) -> list[tuple[int, int]]:
+    """Pairs of axes whose variances rise and fall so alike that only sparsity fixes their rotation."""
+    similarity = profile_similarity(model.mixture.activations, model.mixture.log_prior.exp())
+    pairs = [(first + 1, second + 1) for first, second in (similarity.triu(1) > _PROPORTIONAL).nonzero().tolist()]
+    return [pair for pair in pairs if not set(pair) & set(idle_axes(model))]
+
+
+def loading_cosine(model: Elpac, true_loadings: pl.DataFrame) -> float:
+    """The mean cosine of each true axis with its match. A true axis without a match counts as 0."""
+    truth = true_loadings.drop("feature").to_numpy() / np.array(model.description.standardiser.scales)[:, None]
+    cosines = np.abs((truth / np.linalg.norm(truth, axis=0)).T @ model.parameters.loadings.numpy())
+    return float(cosines[linear_sum_assignment(cosines, maximize=True)].sum() / len(cosines))
+
+
+def _curves(draws: Tensor, stages: Tensor, series: pl.DataFrame) -> pl.DataFrame:
+    low, high = np.quantile(draws.flatten(1).numpy(), INTERVAL, axis=0)
+    return (
+        pl.DataFrame({"subtype": np.arange(1, draws.shape[1] + 1)})
+        .join(pl.DataFrame({"stage": stages.numpy()}), how="cross", maintain_order="left_right")
+        .join(series, how="cross", maintain_order="left_right")
+        .with_columns(value=draws.mean(0).flatten().numpy(), low=low, high=high)
+    )
