@@ -1,5 +1,7 @@
 """The commands and their flags. Each imports its work when called, so that `--help` is immediate."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -120,6 +122,8 @@ def _absolute(path: Path) -> Path:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # the libraries make millions of lasting objects on import, which it would rescan
+    atexit.register(gc.freeze)
     try:
         app()
     except InputError as error:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from studyline.evidence.results import Estimate
 
@@ -19,7 +20,7 @@ def house_style() -> Iterator[None]:
     with mpl.rc_context():
         mpl.rcdefaults()
         mpl.rc("font", size=9)
-        mpl.rc("axes", titlesize=9, edgecolor=GREY, prop_cycle=mpl.cycler(color=PALETTE))
+        mpl.rc("axes", titlesize=9, edgecolor=GREY, prop_cycle=cycler(color=PALETTE))
         mpl.rc("axes.spines", top=False, right=False)
         mpl.rc("legend", frameon=False)
         mpl.rc("text", parse_math=False)  # a $ in a user's column name is a dollar sign

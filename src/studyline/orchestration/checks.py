@@ -5,6 +5,9 @@ import logging
 import great_expectations as gx
 import polars as pl
 from great_expectations.data_context.types.base import ProgressBarsConfig
+from great_expectations.expectations.core.expect_column_values_to_be_between import ExpectColumnValuesToBeBetween
+from great_expectations.expectations.core.expect_column_values_to_not_be_null import ExpectColumnValuesToNotBeNull
+from great_expectations.expectations.expectation import Expectation
 
 from studyline.evidence.rules import Rule, Suite
 from studyline.orchestration.store import Verdict
@@ -39,9 +42,7 @@ def _broken_rules(suite: Suite) -> list[Rule]:
     return [rule for index, rule in enumerate(suite.rules) if str(index) not in passed]
 
 
-def _expectation(rule: Rule, column: str) -> gx.expectations.Expectation:
+def _expectation(rule: Rule, column: str) -> Expectation:
     if rule.low is None and rule.high is None:
-        return gx.expectations.ExpectColumnValuesToNotBeNull(column=column)
-    return gx.expectations.ExpectColumnValuesToBeBetween(
-        column=column, min_value=rule.low, max_value=rule.high, strict_min=rule.above
-    )
+        return ExpectColumnValuesToNotBeNull(column=column)
+    return ExpectColumnValuesToBeBetween(column=column, min_value=rule.low, max_value=rule.high, strict_min=rule.above)

@@ -23,6 +23,7 @@ class CodeIndex:
     def __init__(self) -> None:
         self._modules: dict[str, _Module | None] = {}
         self._digests: dict[ast.stmt, bytes] = {}
+        self._imports: dict[ast.stmt, list[tuple[str, str]]] = {}
 
     def hashes(self, functions: Iterable[Callable[..., Any]]) -> dict[str, str]:
         """A hash for each module that the functions reach, over the statements reached in it."""
@@ -47,7 +48,9 @@ class CodeIndex:
             statements = module.needed_by(member) if by_definition else module.statements
             for statement in set(statements) - reached.setdefault(name, set()):
                 reached[name].add(statement)
-                pending += [origin for _, origin in module.imports_in(statement)]
+                if statement not in self._imports:
+                    self._imports[statement] = [origin for _, origin in module.imports_in(statement)]
+                pending += self._imports[statement]
                 if by_definition:
                     pending += [(name, used) for used in _free_names(statement) if used in module.bindings]
         return {name: self._hash(name, reached[name]) for name in sorted(reached)}

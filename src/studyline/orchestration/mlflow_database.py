@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import quote, urlparse
 from urllib.request import url2pathname
 
+from studyline.orchestration.study import Asset
 from studyline.orchestration.workspace import Workspace
 
 RECIPE_TAG = "studyline.recipe"
@@ -28,6 +29,11 @@ class TrackedRun:
     tags: dict[str, str]
     artifacts: Path
 
+    def holds(self, asset: Asset, content: str) -> bool:
+        """A model's files belong to its version, which may be another run's."""
+        files = self.artifacts if asset.role == "model" else self.artifacts / asset.name
+        return self.tags.get(f"studyline.{asset.name}") == content and files.is_dir()
+
     @property
     def url(self) -> str:
         return f"http://127.0.0.1:5000/#/experiments/{self.experiment}/runs/{self.id}"
@@ -37,7 +43,6 @@ class TrackedRun:
 class TrackedVersion:
     number: int
     is_current: bool
-    files: Path
 
 
 class Database:
@@ -70,7 +75,10 @@ class Database:
             "ORDER BY version DESC, alias = ? DESC",
             (model, CONTENT_TAG, content, ALIAS),
         )
-        return TrackedVersion(int(found[0][0]), found[0][1] == ALIAS, _local(found[0][2])) if found else None
+        whole = [
+            TrackedVersion(int(number), alias == ALIAS) for number, alias, files in found if _local(files).is_dir()
+        ]
+        return whole[0] if whole else None
 
     def relocate(self) -> None:
         """MLflow stores absolute paths, which go wrong when the workspace moves or is copied."""

@@ -5,7 +5,7 @@ import subprocess
 from importlib.resources import files
 from pathlib import Path
 
-from studyline.errors import InputError, listing
+from studyline.errors import InputError
 from studyline.orchestration.pipeline import check_name
 from studyline.orchestration.study import find_study, study_names
 from studyline.orchestration.versioning import dvc, write_stages
@@ -70,9 +70,7 @@ def create_pipeline(workspace: Workspace, name: str, study: str, data: Path | No
     """A file drafted from the data or, with none, a copy of the study's demo."""
     check_name(name)
     if name in workspace.pipeline_files():
-        raise InputError(
-            f"The pipeline '{name}' exists. Edit it, or choose a name other than {listing(list(workspace.pipeline_files()))}."
-        )
+        raise InputError(f"The pipeline '{name}' exists. Edit it, or choose another name.")
     draft = find_study(study).draft
     text = draft(data, workspace.relative(data), options) if data else _demo(study)
     file = workspace.pipelines / f"{name}.yaml"

@@ -13,12 +13,8 @@ def record(planner: Planner, asset: Asset, outcome: Outcome, dagster_run: str) -
     with pipeline.workspace.lock("mlflow"):  # first starts would race to make its tables
         database.relocate()
         run = database.run(pipeline.name, planner.recipe.fingerprint)
-        logged = run is not None and run.tags.get(f"studyline.{asset.name}") == content and run.artifacts.is_dir()
-        if asset.role != "model":
-            logged = logged and run is not None and (run.artifacts / asset.name).is_dir()
+        logged = run is not None and run.holds(asset, content)
         version = database.version(pipeline.name, content) if asset.role == "model" else None
-        if version and not version.files.is_dir():
-            version = None
         registered = asset.role != "model" or (version is not None and (version.is_current or pipeline.is_variant))
         if run and logged and registered:
             return run

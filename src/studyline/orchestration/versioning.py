@@ -14,6 +14,7 @@ from ruamel.yaml.error import YAMLError
 
 from studyline.errors import InputError
 from studyline.evidence.results import Results
+from studyline.orchestration.fingerprint import hash_text
 from studyline.orchestration.pipeline import Pipeline, load_all
 from studyline.orchestration.steps import Runner
 from studyline.orchestration.workspace import Workspace, write_whole
@@ -61,14 +62,28 @@ def record(runner: Runner) -> None:
             return
         write_stages(workspace)
         with workspace.lock("dvc"):
+            stamp = workspace.work / "pipelines" / pipeline.name / "committed"
+            if stamp.is_file() and stamp.read_text() == _signature(pipeline):
+                return
             done = dvc(workspace, "commit", "--force", f"dvc.yaml:{pipeline.name}")
-    if done.returncode:
-        runner.say(f"warning: the outputs are stored, but DVC did not record them. {done.stderr.strip()}")
+            if done.returncode:
+                runner.say(f"warning: the outputs are stored, but DVC did not record them. {done.stderr.strip()}")
+            else:
+                write_whole(stamp, _signature(pipeline))
 
 
 def dvc(workspace: Workspace, *arguments: str) -> subprocess.CompletedProcess[str]:
     command = [sys.executable, "-P", "-m", "dvc", *arguments]
     return subprocess.run(command, cwd=workspace.root, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+
+
+def _signature(pipeline: Pipeline) -> str:
+    """Changes whenever anything that DVC looks at does. It spares an idle run the second that DVC takes."""
+    root = pipeline.workspace.root
+    watched = [root / name for name in ("dvc.yaml", "dvc.lock", f"data/{pipeline.name}", *_stage(pipeline)["deps"])]
+    paths = [each for path in watched for each in (path, *path.rglob("*")) if "__pycache__" not in each.parts]
+    paths += root.glob(".dvc/cache/files/md5/*")
+    return hash_text(str(sorted((path, path.stat().st_ctime_ns) for path in paths if path.exists())))
 
 
 def _stage(pipeline: Pipeline) -> dict[str, Any]:

@@ -15,14 +15,21 @@ from studyline.sources.table_files import read_table
 from studyline.studies.elpac.quality import LEAST_ANCHORS, LEAST_MEASURED
 from studyline.studies.elpac.settings import MAX_FEATURES
 
-_PERSON = r"(patient|subject|subj|participant|person|study|record|nacc|pt|r|e|sample)?(id|no|number|code)?|seqn"
+_PERSON = [  # the surest first
+    r"(patient|subject|subj|participant|person)(id|no|number|code)?|(nacc|pt|r|e)id|seqn",
+    r"(study|record|case|sample)?id",
+]
 _GROUP = r"(baseline|bl|clinical)?(diagnosis|diag|dx|group|class|condition|dem|demented|dementia)(bl|group)?"
 _COVARIATE = r"age(years|yrs|atvisit)?|(pt)?(sex|gender)|male|female|(pt)?educat(ion)?(years)?|educ"
 _NOT_A_MEASURE = (
-    r"(?i).*(date|visit|viscode|follow.?up|surviv|death|censor|unnamed).*|age[a-z_.].*|.*[_. ]id"
-    r"|(time|status|event|stage|subtype|split|fold|site|batch|wave|years?|months?|days?|index|trt|arm)([_. ].*)?"
+    r"(?i).*((?<!cau)date|visit|viscode|follow.?up|surviv|death|censor|unnamed|ethnic).*|age([_. ].*|dem)|.*[_. ]id"
+    r"|(id|time|status|event|stage|subtype|split|fold|site|batch|wave|years?|months?|days?|index|trt|arm|race)"
+    r"([_. ].*)?"
 )
-_HEALTHY = r"(healthy|normal|control|cn|nc|hc|cu|nl|ctrl|ctl|cognitively \w+|unimpaired|non.?demented|0|no|false)s?( controls?)?"
+_HEALTHY = (
+    r"(healthy|control|cn|nc|hc|cu|nl|ctrl|ctl|(cognitively )?(normal|unimpaired)|non.?demented)s?( controls?)?"
+    r"|0|no|false"
+)
 _ENDPOINT = r"dementia|demented|ad|alzheimer.*|impaired|disease|cases?|patients?|severe|yes|true"
 _FALLING = r"mmse|moca|hippocamp|thickness|albumin"
 
@@ -30,10 +37,9 @@ _FALLING = r"mmse|moca|hippocamp|thickness|albumin"
 def draft(data: Path, written_as: str, form: TableFormat) -> str:
     table = read_table(data, form)
     columns = list(dict.fromkeys(table.columns))
-    person = next((name for name in columns if re.fullmatch(_PERSON, fold_name(name))), None)
-    person = person or next(
-        (name for name in columns if fold_name(name).endswith("id") and not table.is_numeric(name)), None
-    )
+    named = [name for pattern in _PERSON for name in columns if re.fullmatch(pattern, fold_name(name))]
+    named += [name for name in columns if fold_name(name).endswith("id") and not table.is_numeric(name)]
+    person = named[0] if named else None
     group, healthy, endpoints, common = _groups(table, [name for name in columns if name != person])
     covariates = [name for name in columns if re.fullmatch(_COVARIATE, fold_name(name))]
     measures, left_out = _measures(table, [name for name in columns if name not in (person, group, *covariates)])
@@ -111,7 +117,7 @@ def _measures(table: Table, columns: list[str]) -> tuple[pl.DataFrame, dict[str,
     left_out = {}
     for name in columns:
         if re.fullmatch(_NOT_A_MEASURE, name):
-            left_out[name] = "which looks like a time, an outcome or bookkeeping"
+            left_out[name] = "which looks like a time, an outcome or a code"
         elif not table.is_numeric(name):
             left_out[name] = "which is text"
     numeric = [name for name in columns if name not in left_out]

@@ -46,4 +46,4 @@ class Encoder(nn.Module):
         borrowed = (overlap * activity).sum(1)
         second_order = (own_weights.T[..., None] * variances / inflation * borrowed**2).sum(0)
         correction = shift + (second_order - first_order) / 2
-        return (experts + observed.any(1, keepdim=True) * correction).log_softmax(1)
+        return torch.log_softmax(experts + observed.any(1, keepdim=True) * correction, dim=1)

@@ -223,7 +223,7 @@ def _stage_quantile(probability: Tensor, level: float) -> Tensor:
 
 
 def _cdf(values: Tensor, weights: Tensor, mean: Tensor, sd: Tensor) -> Tensor:
-    return (weights[:, None] @ torch.special.ndtr((values[:, None] - mean) / sd))[:, 0]
+    return torch.bmm(weights[:, None], torch.special.ndtr((values[:, None] - mean) / sd))[:, 0]
 
 
 def _quantiles(weights: Tensor, mean: Tensor, sd: Tensor) -> Iterator[Tensor]:

@@ -109,7 +109,7 @@ class _Evaluation:
         stage, subtype = self._known("_true.stage"), self._known("_true.subtype")
         self._compare("stage_spearman", "Spearman with the true stage", statistics.spearman, stage)
         if len(np.unique(subtype)) > 1:
-            meaning = f"Adjusted Rand index with the true subtype, past stage {_DISTINCT_FROM}"
+            meaning = f"Adjusted Rand index with the true subtype past stage {_DISTINCT_FROM}"
             distinct = np.where(stage > _DISTINCT_FROM, subtype, np.nan)
             self._compare("subtype_ari", meaning, statistics.adjusted_rand, distinct, methods=SUBTYPING_METHODS)
         if self.cohort.true_loadings.width > 1:
@@ -133,7 +133,7 @@ class _Evaluation:
             if f"{ablation}.log_likelihood" in self.held_out:
                 control = f"ELPAC without {part}, on the same budget"
                 without = self._measure(f"log_likelihood_{ablation}", control, self._mean(f"{ablation}.log_likelihood"))
-                claim = f"The {part} make held-out people more likely (gain in nats a person)."
+                claim = f"The {part} raise the held-out likelihood (difference, in nats a person)."
                 self.claims.append(Claim.tested(claim, (whole - without).estimate(), control=control, data=self.data))
 
     def calibration(self) -> None:
@@ -178,7 +178,7 @@ class _Evaluation:
             if column in self.held_out
         }
         rival = max((method for method in found if method.simple), key=lambda method: found[method].value)
-        claim = f"ELPAC beats the strongest simple baseline. {meaning}, less the control's."
+        claim = f"{meaning} is higher for ELPAC than for the best simple baseline (difference)."
         self.claims.append(
             Claim.tested(claim, (found[_ELPAC] - found[rival]).estimate(), control=rival.name, data=self.data)
         )

@@ -54,7 +54,7 @@ def stage_by_subtype(stages: pl.DataFrame, timing: Array, design: Design) -> Fig
     counts.set(xlabel="stage, out of fold", ylabel="people", xlim=(0, 1))
     figure.legend(loc="outside upper left", ncols=7)
     for subtype, when in enumerate(timing):
-        order.plot(when, range(len(when)), "o", color=PALETTE[subtype])
+        order.plot(when, np.arange(len(when)) + 0.12 * (subtype - (len(timing) - 1) / 2), "o", color=PALETTE[subtype])
     order.set_yticks(range(len(design.modalities)), [_short(name) for name in design.modalities])
     order.set(
         xlabel="mean stage at which a modality changes",
@@ -96,7 +96,7 @@ def loadings(table: pl.DataFrame, design: Design) -> Figure:
     for modality, members in design.modalities.items():
         plots[-1].text(
             1.03,
-            np.mean([features.index(name) for name in members]),
+            float(np.mean([features.index(name) for name in members])),
             _short(modality),
             va="center",
             color=GREY,

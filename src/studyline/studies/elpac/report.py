@@ -60,15 +60,16 @@ class _Page:
         }
 
     def summary(self) -> str:
-        counts = self.results.values
+        counts, model = self.results.values, self.model
+        people = "simulated people" if self.cohort.simulated else "people"
+        modalities = _count(len(self.design.modalities), "modality", "modalities")
         return (
-            f"{counts['people']:,} {'simulated ' if self.cohort.simulated else ''}people ({counts['visits']:,} visits) were "
-            f"staged from {len(self.design.features)} features in {_count(len(self.design.modalities), 'modality', 'modalities')}, "
-            f"with {_count(self.model.subtypes, 'subtype', 'subtypes')} and "
-            f"{_count(self.model.axes, 'coordination axis', 'coordination axes')}. Stage runs from 0 to 1 and is an "
-            f"ordering, not a time. Every person's stage and every score come from the one of "
-            f"{self.held_out['fold'].n_unique()} folds that did not see them; the curves come from a fit to everyone. "
-            "Intervals on scores are 95%, from resampling people."
+            f"{counts['people']:,} {people} ({counts['visits']:,} visits) were staged from "
+            f"{len(self.design.features)} features in {modalities}, with "
+            f"{_count(model.subtypes, 'subtype', 'subtypes')} and "
+            f"{_count(model.axes, 'coordination axis', 'coordination axes')}. Stage runs from 0 to 1 and is an "
+            f"ordering, not a time. Stages and scores are out of fold, from {self.held_out['fold'].n_unique()} folds "
+            "split by person; curves come from a fit to everyone. Intervals on scores are 95%, from resampling people."
         )
 
     def headline(self) -> dict[str, str]:
@@ -107,7 +108,8 @@ class _Page:
     def trajectories(self) -> Section:
         text = (
             "Each feature's course in each subtype, integrated backward from its state at stage 1, with 90% posterior "
-            "bands. The bands take the stage scale as given. Dots are the means of people staged out of fold."
+            "bands. Variational bands are too narrow, so do not read a small gap between subtypes as a finding. "
+            "Dots are the means of people staged out of fold."
         )
         cautions = [
             f"The data overruled the expected order in subtype {subtype}: {second} changes before {first}."
@@ -138,10 +140,10 @@ class _Page:
         labelled = self.stages.with_columns(group=self.cohort.visits[self.design.group].fill_null("blank"))
         parts = [part for part in labelled.partition_by("group") if part["id"].n_unique() >= FEW_PEOPLE]
         parts = sorted(parts, key=len, reverse=True)[:_MOST_GROUPS]
-        groups = {
-            f"{part['group'][0][:30]} ({roles.get(part['group'][0], 'unlabelled')}, {part['id'].n_unique():,} people)": part
-            for part in sorted(parts, key=lambda part: part["stage"].to_numpy().mean())
-        }
+        groups = {}
+        for part in sorted(parts, key=lambda part: part["stage"].to_numpy().mean()):
+            label = part["group"][0]
+            groups[f"{label[:30]} ({roles.get(label, 'unlabelled')}, {part['id'].n_unique():,} people)"] = part
         if not groups:
             return []
         circular = (
@@ -180,10 +182,14 @@ class _Page:
             cautions=cautions,
         )
         onsets = [
-            {"Subtype": str(subtype)} | {f"Axis {axis}": _onset(onset) for axis, onset in enumerate(row, start=1)}
+            {"Subtype": str(subtype)}
+            | {f"Onset of axis {axis}": _onset(onset) for axis, onset in enumerate(row, start=1)}
             for subtype, row in enumerate(self.model.parameters.onset.tolist(), start=1)
         ]
-        text = "How strongly each axis acts at each stage, with 90% posterior bands, and the stage at which it is half open."
+        text = (
+            "How strongly each axis acts at each stage, with 90% posterior bands. "
+            "The table gives onsets: the stage at which an axis is half open."
+        )
         figure = figures.activations(structure.activations(self.model))
         return [loadings, Section("activations", "Activation curves", text, figure, onsets)]
 

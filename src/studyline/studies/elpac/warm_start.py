@@ -98,7 +98,7 @@ class _Search:
         prior = self.anchoring.stage_prior
         nearness = -(((rank[:, None] - prior.cumsum(0) + prior / 2) / 0.08) ** 2) / 2
         label_fit = self.label_fit.unflatten(1, (self.subtypes, -1)).amax(1)
-        return (nearness + prior.log() + label_fit).softmax(1)
+        return torch.softmax(nearness + prior.log() + label_fit, dim=1)
 
     def _named_by_endpoints(self, clusters: Tensor) -> Tensor:
         """Number the clusters so that they best agree with the subtypes permitted to endpoint groups."""
