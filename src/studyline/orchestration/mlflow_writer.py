@@ -37,6 +37,9 @@ class Writer:
 
     def start_run(self, outcome: Outcome, dagster_run: str) -> TrackedRun:
         pipeline, recipe, environment = self.pipeline, self.planner.recipe, outcome.manifest.environment
+        experiment = self._experiment()
+        if revived := self.database.run(pipeline.name, recipe.fingerprint):
+            return revived
         tags = {
             "studyline.study": pipeline.settings.study,
             "mlflow.source.name": pipeline.file.name,
@@ -46,7 +49,7 @@ class Writer:
             **{_key(f"input.{key}"): f"sha256:{digest}" for key, digest in recipe.inputs.items()},
         }
         name = f"{pipeline.name}-{recipe.fingerprint[:8]}"
-        run = self.client.create_run(self._experiment(), tags=tags, run_name=name).info.run_id
+        run = self.client.create_run(experiment, tags=tags, run_name=name).info.run_id
         settings = {_key(key): value.strip('"')[:_LONGEST_VALUE] for key, value in recipe.settings.items()}
         self.client.log_batch(run, params=[Param(key, value) for key, value in settings.items()])
         for key, digest in recipe.inputs.items():
@@ -104,6 +107,7 @@ class Writer:
         return int(self.client.create_model_version(name, source, run.id, tags={CONTENT_TAG: content}).version)
 
     def _experiment(self) -> str:
+        """A deleted experiment keeps its name, so it is restored, with its runs."""
         name = self.pipeline.name
         experiment = self.client.get_experiment_by_name(name)
         if experiment is None:

@@ -146,7 +146,8 @@ class Elpac:
         parts = self._predictive(given, self.posterior(given))
         return torch.cat([_cdf(actual[rows], weights, mean, sd) for rows, weights, mean, sd in parts])
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path | str) -> None:
+        folder = Path(folder)
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "model.json").write_text(self.description.model_dump_json(indent=1), encoding="utf-8")
         tensors = {f"draws.{name}": tensor for name, tensor in _stack(self.draws).items()}

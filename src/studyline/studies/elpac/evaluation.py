@@ -119,8 +119,11 @@ class _Evaluation:
     def outcomes(self) -> None:
         for column in self.cohort.visits.columns:
             kind, _, name = column.partition(".")
-            if kind == "_outcome":
-                self._compare(f"{name}_spearman", f"Spearman with '{name}'", statistics.spearman, self._known(column))
+            if kind in ("_outcome", "_anchor"):
+                meaning = f"Spearman with '{name}'" + " (circular: it anchored the training folds)" * (
+                    kind == "_anchor"
+                )
+                self._compare(f"{name}_spearman", meaning, statistics.spearman, self._known(column))
             elif kind == "_time":
                 survival = self._known(column), self._known(f"_event.{name}")
                 self._compare(f"{name}_c_index", f"C-index for '{name}'", statistics.concordance, *survival)

@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from studyline.errors import InputError
-from studyline.sources.table import ROW, Table, fold_labels
+from studyline.sources.table import ROW, Table, fold_labels, fold_name
 from studyline.sources.table_files import read_table
 from studyline.studies.elpac.cohort import Cohort, columns_of, identifiers_of, type_cohort
 from studyline.studies.elpac.settings import Design, Outcome, SimulatedSource, TableSource
@@ -13,7 +13,11 @@ from studyline.studies.elpac.simulate import DESIGN, simulate
 
 
 def read_cohort(source: TableSource, restricted: bool) -> Cohort:
-    """The design's columns, and each outcome's as `_outcome.<name>`, or `_time.<name>` and `_event.<name>`."""
+    """The design's columns, and each outcome's.
+
+    A survival outcome is `_time.<name>` and `_event.<name>`. A graded one is `_outcome.<name>`, or
+    `_anchor.<name>` if its column also anchors the fit.
+    """
     design = Design(**{key: getattr(source, key) for key in Design.model_fields})
     table = read_table(source.path, source, columns_of(design))
     faults, outcomes = [], []
@@ -52,7 +56,10 @@ def _read_outcome(table: Table, design: Design, name: str, outcome: Outcome, res
     if outcome.column:
         graded = pl.col(outcome.column) * (1 if outcome.direction == "up" else -1)
         frame = table.select(identifiers=people, numbers=[outcome.column], restricted=restricted)
-        return frame.select(ROW, graded.alias(f"_outcome.{name}"))
+        anchored = bool(design.healthy or design.endpoints) and fold_name(outcome.column) == fold_name(
+            str(design.group)
+        )
+        return frame.select(ROW, graded.alias(f"_anchor.{name}" if anchored else f"_outcome.{name}"))
 
     time, event = str(outcome.time), str(outcome.event)
     frame = table.select(identifiers=people, labels=[event], numbers=[time], restricted=restricted)

@@ -1,0 +1,62 @@
+import json
+import shutil
+
+from ruamel.yaml import YAML
+
+from studyline.orchestration import scaffold
+from studyline.orchestration.pipeline import load_all
+from studyline.orchestration.versioning import _stage
+from studyline.orchestration.workspace import Workspace
+
+
+def stages(root):
+    return YAML(typ="safe").load(root / "dvc.yaml")["stages"]
+
+
+def test_a_run_leaves_its_stage_up_to_date_while_another_has_never_run(lab):
+    assert set(stages(lab.root)) == {"elpac", "tiny"}
+    assert json.loads(lab.shell("dvc status --json")).keys() == {"elpac"}
+    lab.edit("seed: 0", "seed: 0 # a comment")
+    assert lab.computed() == []
+    assert "didn't change, skipping" in lab.shell("dvc repro tiny")
+
+
+def test_dvc_repro_runs_what_is_stale_and_checkout_brings_back_the_old_version(lab):
+    first = lab.files()
+    lab.shell("git add --all && git commit --message first")
+    assert "cohort.csv" not in lab.shell("git ls-files")
+    lab.edit("count: 2", "count: 3")
+    output = lab.shell("dvc repro tiny")
+    assert "model: reused" in output
+    assert "folds: computed" in output
+    assert "coverage" in lab.shell("dvc metrics diff")
+
+    lab.shell("git checkout . && dvc checkout tiny")
+    assert lab.files() == first
+    assert lab.computed() == []
+
+
+def test_a_lost_lock_file_or_cache_is_committed_again(lab):
+    lab.run()
+    (lab.root / "dvc.lock").unlink()
+    lab.run()
+    assert json.loads(lab.shell("dvc status tiny --json")) == {}
+    shutil.rmtree(lab.root / ".dvc/cache")
+    lab.run()
+    assert json.loads(lab.shell("dvc status tiny --json")) == {}
+
+
+def test_stages_follow_the_pipelines_and_spare_the_users_own(lab):
+    lab.shell("dvc stage add --name mine 'echo hello'")
+    (lab.root / "pipelines/elpac.yaml").unlink()
+    lab.studyline("new", "drafted", "--study", "elpac", "--data", "data/raw/cohort.csv")
+    found = stages(lab.root)
+    assert set(found) == {"tiny", "mine", "drafted"}
+    shared = [name for out in found["drafted"]["outs"] for name, flags in out.items() if flags.get("push", True)]
+    assert shared == ["data/drafted/report"]
+
+
+def test_the_checkout_is_a_workspace_like_any_other(checkout):
+    assert stages(checkout) == {name: _stage(pipeline) for name, pipeline in load_all(Workspace(checkout)).items()}
+    assert {name: (checkout / name).read_text() for name in scaffold.WORKSPACE_FILES} == scaffold.WORKSPACE_FILES
+    assert scaffold.GIT_IGNORES in (checkout / ".gitignore").read_text()

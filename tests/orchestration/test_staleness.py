@@ -1,0 +1,110 @@
+"""Exactly the stale work runs, and outputs appear whole."""
+
+import json
+import os
+import shutil
+
+import polars as pl
+import pytest
+
+from studyline.orchestration import store
+from studyline.studies.elpac import evaluation
+
+ALL = ["cohort", "features", "model", "folds", "evaluation", "report"]
+
+
+def test_moving_touching_commenting_and_changing_threads_rerun_nothing(lab):
+    os.utime(lab.root / "data/raw/cohort.csv")
+    (lab.root / "data/raw/cohort.csv").rename(lab.root / "data/raw/renamed.csv")
+    (lab.root / "data/tiny/model/.DS_Store").touch()
+    lab.edit("cohort.csv", "renamed.csv")
+    lab.edit("seed: 0", "# The default, written out.\nrestricted: false\ncompute: {threads: 2}")
+    assert lab.studyline("status", "tiny").stdout.count("up to date") == 6
+    assert lab.run()["assets"] == dict.fromkeys(ALL, "reused")
+
+
+def test_a_setting_reruns_only_what_reads_it_and_says_why(lab):
+    lab.edit("resamples: 20", "resamples: 30")
+    assert "evaluation  would run, because evaluation.resamples went from 20 to 30" in lab.studyline("status").stdout
+    done = lab.studyline("run", "tiny")
+    assert "folds: reused\nevaluation: running, because evaluation.resamples went from 20 to 30" in done.stderr
+    assert done.stdout.splitlines()[-1] == "Report: data/tiny/report/index.html"
+
+
+def test_settings_a_then_b_then_a_give_a(lab):
+    first = lab.files()
+    lab.edit("axes: 2", "axes: 1")
+    assert lab.computed() == ALL[2:]
+    assert lab.run()["metrics"]["axes"] == 1
+    lab.edit("axes: 1", "axes: 2")
+    assert lab.computed() == ALL[2:]
+    assert {name.split("/")[-1] for name, content in lab.files().items() if content != first[name]} <= {"manifest.json"}
+
+
+def test_a_changed_value_retrains_and_a_table_saved_another_way_does_not(lab):
+    lab.change_table(lambda table: table.reverse().rename(str.upper).with_columns(NFL=0))
+    assert lab.computed() == ["cohort", "features", "evaluation", "report"]
+    lab.change_table(lambda table: table.with_columns(pl.col("MMSE").round()))
+    assert lab.computed("--until", "model") == ["cohort", "features", "model"]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda folder: (folder / "weights.safetensors").write_text("junk"),
+        lambda folder: (folder / "model.json").unlink(),
+        lambda folder: (folder / "manifest.json").write_text("{"),
+        shutil.rmtree,
+    ],
+)
+def test_a_damaged_output_is_rebuilt_and_what_follows_is_kept(lab, damage):
+    damage(lab.root / "data/tiny/model")
+    assert lab.studyline("predict", "tiny", "data/raw/cohort.csv", "--output", "p.csv").returncode == 2
+    assert lab.computed() == ["model"]
+
+
+def test_force_computes_one_asset(lab):
+    summary = lab.run("--force", "evaluation", "--until", "evaluation")
+    assert summary["assets"] == dict.fromkeys(ALL[:4], "reused") | {"evaluation": "computed"}
+    assert summary["reasons"]["evaluation"] == ["it was forced"]
+    assert summary["report"] is None
+
+
+def test_overrides_reuse_what_matches_and_leave_the_pipeline_alone(lab):
+    own, lock = lab.files(), (lab.root / "dvc.lock").read_bytes()
+    summary = lab.run("--set", "model.axes=0")
+    assert list(summary["assets"].values()) == ["reused"] * 2 + ["computed"] * 4
+    assert summary["metrics"]["axes"] == 0
+    assert summary["report"].startswith("data/.variants/tiny/")
+    assert lab.computed("--set", "model.axes=0") == []
+    assert lab.computed("--set", "seed=0", "--force", "features") == ["features"]
+    assert (lab.files(), (lab.root / "dvc.lock").read_bytes()) == (own, lock)
+
+
+def test_another_file_of_the_same_name_leaves_the_pipeline_alone(lab):
+    own = lab.files()
+    (lab.root / "tiny.yaml").write_text((lab.root / "pipelines/tiny.yaml").read_text() + "report: {title: Other}")
+    assert lab.run(pipeline="tiny.yaml")["report"].startswith("data/.variants/")
+    assert lab.files() == own
+
+
+def test_a_step_that_fails_halfway_leaves_the_last_good_output(lab, monkeypatch, capsys):
+    before = lab.files()
+    monkeypatch.setattr(evaluation, "write_tables", lambda *_: 1 / 0)
+    lab.edit("resamples: 20", "resamples: 30")
+    with pytest.raises(ZeroDivisionError):
+        lab.run()
+    assert lab.files() == before
+
+
+def test_a_run_killed_between_two_renames_loses_nothing(lab):
+    aside = lab.root / "data/.work/pipelines/tiny/replaced/model"
+    aside.parent.mkdir(parents=True, exist_ok=True)
+    (lab.root / "data/tiny/model").rename(aside)
+    assert lab.computed() == []
+
+
+def test_an_output_in_a_newer_format_is_not_overwritten(lab):
+    manifest = lab.root / "data/tiny/model/manifest.json"
+    manifest.write_text(json.dumps({"format": store.FORMAT + 1}))
+    assert "newer Studyline" in lab.run(status=2)["errors"][0]
