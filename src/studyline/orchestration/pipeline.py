@@ -51,6 +51,7 @@ def load_pipeline(workspace: Workspace, name_or_path: str, overrides: Sequence[s
         _assign(written, key, value)
     if not isinstance(written.get("study"), str):
         raise InputError(f"{source}: study: This key is required. `studyline list` names the studies.")
+    written["study"] = written["study"].lower()
     try:
         study = find_study(written["study"])
     except InputError as error:

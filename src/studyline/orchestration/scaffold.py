@@ -71,6 +71,7 @@ def create_pipeline(workspace: Workspace, name: str, study: str, data: Path | No
     check_name(name)
     if name in workspace.pipeline_files():
         raise InputError(f"The pipeline '{name}' exists. Edit it, or choose another name.")
+    study = study.lower()
     draft = find_study(study).draft
     text = draft(data, workspace.relative(data), options) if data else _demo(study)
     file = workspace.pipelines / f"{name}.yaml"

@@ -44,6 +44,7 @@ _COVERAGE_MARGIN = 0.03
 def evaluate(cohort: Cohort, held_out: pl.DataFrame, model: Elpac, resamples: int, seed: int) -> Results:
     evaluation = _Evaluation(cohort, held_out, Bootstrap(cohort.visits[cohort.design.id].to_numpy(), resamples, seed))
     evaluation.describe(model)
+    evaluation.stability(model)
     evaluation.recovery(model)
     evaluation.outcomes()
     evaluation.ablations()
@@ -100,6 +101,12 @@ class _Evaluation:
         }
         self.metrics |= {name: Metric(value=count, meaning=meaning) for name, (count, meaning) in counts.items()}
         self._measure("encoder_kl", "Nats that the single pass loses to the exact posterior", self._mean("encoder_kl"))
+
+    def stability(self, model: Elpac) -> None:
+        if model.subtypes > 1:
+            final = model.staging(model.posterior(model.standardise(self.cohort.visits)))["subtype"]
+            agreement = statistics.adjusted_rand(self._scores("subtype"), final.cast(pl.Float64).to_numpy())
+            self._measure("subtype_stability", "Adjusted Rand index of out-of-fold and final subtypes", agreement)
 
     def recovery(self, model: Elpac) -> None:
         if self.cohort.true_loadings is None:

@@ -17,6 +17,7 @@ from studyline.studies.elpac.evaluation import STAGING_METHODS, SUBTYPING_METHOD
 from studyline.studies.elpac.standardise import FEW_PEOPLE
 
 _MOST_GROUPS = 15
+_STABLE = 0.6
 
 
 def write(
@@ -130,7 +131,13 @@ class _Page:
             f"apart. A person whose likeliest subtype has a probability under {figures.DETERMINED} is undetermined."
         )
         figure = figures.stage_by_subtype(self.stages, structure.timing(self.model).numpy(), self.design)
-        return Section("subtypes", "Stage by subtype", text, figure)
+        cautions = []
+        if (stability := self.results.values.get("subtype_stability", 1)) < _STABLE:
+            cautions.append(
+                "The subtypes are not stable: the folds' models and the final one sort people differently (adjusted "
+                f"Rand index {stability:.2f}). Do not interpret them. Try fewer, or `subtypes: auto`."
+            )
+        return Section("subtypes", "Stage by subtype", text, figure, cautions=cautions)
 
     def groups(self) -> list[Section]:
         if self.design.group is None:
