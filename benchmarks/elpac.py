@@ -73,19 +73,14 @@ def simulated(seed: int) -> Figures:
     return {
         "loading_cosine": structure.loading_cosine(model, training.loadings),
         "hidden_modality_coverage": pl.concat([each.alias("covered") for each in covered]).mean(),
-        **_stage_scale_figures(model, test),
+        **_stage_figures(model, test),
     }
 
 
-def _stage_scale_figures(model: elpac.Elpac, test: Simulation) -> Figures:
-    """Stage is defined only up to a monotone warp, so true stages are first matched to the model's by quantile."""
+def _stage_figures(model: elpac.Elpac, test: Simulation) -> Figures:
+    """A band is checked against the mean of the test people of that true subtype, near that true stage."""
     x = model.standardise(type_cohort(Table.from_frame(test.table), DESIGN))
-    posterior = model.posterior(x)
-    staged = model.staging(posterior)
-    mass = posterior.unflatten(1, (model.subtypes, -1)).sum(1).mean(0).numpy()
-    rank = (test.truth["stage"].rank() / test.truth.height).to_numpy()
-    stage = np.interp(rank, np.r_[0, mass.cumsum()], np.linspace(0, 1, len(mass) + 1))
-
+    staged, stage = model.staging(model.posterior(x)), test.truth["stage"].to_numpy()
     overlap = np.histogram2d(staged["subtype"], test.truth["subtype"], model.subtypes)[0]
     inside = []
     for ours, true in zip(*linear_sum_assignment(overlap, maximize=True), strict=True):

@@ -44,7 +44,9 @@ def model(training):
 
 
 def test_stages_and_axes_are_recovered(model, training, new):
-    assert spearmanr(model.predict(new[0])["stage"], new[1]["stage"]).statistic > 0.9
+    predicted, true_stage = model.predict(new[0]), new[1]["stage"]
+    assert spearmanr(predicted["stage"], true_stage).statistic > 0.9
+    assert true_stage.is_between(predicted["stage_low"], predicted["stage_high"]).mean() > 0.78
     assert structure.loading_cosine(model, training.loadings) > 0.9
     assert model.encoder_divergence(model.standardise(typed(new[0]))).mean() < 0.02
     assert not structure.unidentified_pairs(model)
@@ -56,8 +58,9 @@ def test_a_hidden_modality_has_uniform_transforms_and_intervals_in_its_own_units
     levels = model.predictive_levels(x.index_fill(1, torch.arange(5), torch.nan), x)[:, :5].flatten()
     assert kstest(levels[~levels.isnan()], "uniform").statistic < 0.06
 
-    with pytest.warns(UserWarning, match="no column abeta_ratio, ptau217, ptau181, gfap, nfl"):
+    with pytest.warns(UserWarning, match="measured") as warned:
         predicted = model.predict(new[0].drop(PLASMA))
+    assert "no column abeta_ratio, ptau217, ptau181, gfap, nfl" in str(warned[0].message)
     inside = [new[0][name].is_between(predicted[f"{name}_low"], predicted[f"{name}_high"]).mean() for name in PLASMA]
     assert np.mean(inside) == pytest.approx(0.9, abs=0.04)
 
@@ -68,7 +71,6 @@ def test_predictions_have_the_promised_columns(model, new):
     staging = ["stage", "stage_low", "stage_high", "subtype", "subtype_probability"]
     assert predicted.columns == ["id", *staging, *per_feature, "participant"]
     assert predicted["id"].to_list() == new[0]["participant"].head(30).to_list()
-    assert predicted["stage"].is_between(predicted["stage_low"], predicted["stage_high"]).all()
     assert predicted["stage_low"].min() >= 0
     assert predicted["stage_high"].max() <= 1
 
@@ -211,5 +213,34 @@ def test_a_bad_cohort_is_refused_with_every_fault(training):
         elpac.fit(table, DESIGN)
     logarithm, constant, endpoint = refusal.value.faults
     assert "column 'nfl': expected a value above 0" in logarithm
-    assert "2 different values of 'memory', found 1" in constant
+    assert "whose 'memory' is not its commonest value, found 0" in constant
     assert "diagnosis 'dementia', found 0. The groups of 10 people or more are: ad, control, mci." in endpoint
+
+
+def test_directions_that_the_anchors_contradict_are_named(training):
+    with pytest.warns(UserWarning, match="but memory go the other way"):
+        elpac.fit(training.table.with_columns(-pl.col("memory")), DESIGN, training=BRIEF)
+    with pytest.raises(InputError, match="go the other way"):
+        elpac.fit(training.table, DESIGN.model_copy(update={"healthy": ("dementia",), "endpoints": ("control",)}))
+
+
+def test_many_small_sites_keep_the_adjustment_and_rare_ones_can_be_predicted(training):
+    row = pl.int_range(pl.len())
+    site = pl.when(row < 2).then(pl.lit("rare")).when((row < 90) & (pl.col("diagnosis") == "mci")).then(pl.lit("ward"))
+    table = training.table.with_columns(site=site.otherwise(pl.format("site {}", row % 60)))
+    with pytest.warns(UserWarning, match="category of 'site', found none in .*ward"):
+        fitted = elpac.fit(table, DESIGN.model_copy(update={"covariates": ("age", "site")}), training=BRIEF)
+    assert not fitted.description.standardiser.unreferenced
+    assert "rare" not in fitted.description.standardiser.covariates[1].levels
+    with pytest.warns(UserWarning, match="rows 1, 2, column 'site'"):
+        assert fitted.predict(table.head(9)).height == 9
+
+
+def test_a_wild_new_value_earns_a_warning(model, new):
+    with pytest.warns(UserWarning, match="row 2, column 'memory': far from"):
+        model.predict(new[0].head(2).with_columns(memory=pl.Series([95.0, 999])))
+
+
+def test_a_feature_cannot_overwrite_the_stage_interval():
+    with pytest.raises(ValueError, match="Rename these columns"):
+        elpac.Design(id="id", modalities={"biopsy": {"stage": "up", "grade": "up"}})

@@ -9,6 +9,7 @@ class Provenance:
     settings: dict[str, str]
     """Every resolved setting by its dotted key. An input stands as its content's hash."""
     checks: list[str]
-    """One line for each data check that passed, and one for each warning."""
+    """One line for each data check."""
+    warnings: list[str]
     environment: dict[str, str]
     """The Git commit and library versions. They are shown, but a change reruns nothing."""

@@ -14,6 +14,7 @@ from studyline.sources.table import ROW, Table, fold_name
 from studyline.sources.table_files import read_table
 from studyline.studies.elpac.quality import LEAST_ANCHORS, LEAST_MEASURED
 from studyline.studies.elpac.settings import MAX_FEATURES
+from studyline.studies.elpac.standardise import FEW_PEOPLE
 
 _PERSON = [  # the surest first
     r"(patient|subject|subj|participant|person)(id|no|number|code)?|(nacc|pt|r|e)id|seqn",
@@ -22,7 +23,8 @@ _PERSON = [  # the surest first
 _GROUP = r"(baseline|bl|clinical)?(diagnosis|diag|dx|group|class|condition|dem|demented|dementia)(bl|group)?"
 _COVARIATE = r"age(years|yrs|atvisit)?|(pt)?(sex|gender)|male|female|(pt)?educat(ion)?(years)?|educ"
 _NOT_A_MEASURE = (
-    r"(?i).*((?<!cau)date|visit|viscode|follow.?up|surviv|death|censor|unnamed|ethnic).*|age([_. ].*|dem)|.*[_. ]id"
+    r"(?i).*((?<!cau)date|visit|viscode|follow.?up|surviv|death|censor|unnamed|ethnic|ucod).*"
+    r"|age([_. ].*|dem)|.*[_. ]id"
     r"|(id|time|status|event|stage|subtype|split|fold|site|batch|wave|years?|months?|days?|index|trt|arm|race)"
     r"([_. ].*)?"
 )
@@ -123,7 +125,10 @@ def _measures(table: Table, columns: list[str]) -> tuple[pl.DataFrame, dict[str,
     numeric = [name for name in columns if name not in left_out]
     frame = table.select(numbers=numeric) if numeric else pl.DataFrame({ROW: []})
     for name in numeric:
-        if frame[name].count() < LEAST_MEASURED or frame[name].drop_nulls().n_unique() < 2:
+        if (
+            frame[name].count() < LEAST_MEASURED
+            or (frame[name] != frame[name].drop_nulls().mode().min()).sum() < FEW_PEOPLE
+        ):
             left_out[name] = "which is nearly empty or constant"
     kept = [name for name in numeric if name not in left_out]
     left_out |= dict.fromkeys(kept[MAX_FEATURES:], f"as ELPAC takes {MAX_FEATURES} features")
@@ -135,6 +140,10 @@ def _rising(measures: pl.DataFrame, severity: pl.Series) -> dict[str, bool]:
     ranks = measures.select(pl.all().rank() / (pl.all().count() + 1) - 0.5).fill_null(0).to_numpy()
     if severity.drop_nulls().n_unique() == 2:
         signs = (severity - severity.mean()).fill_null(0).to_numpy() @ ranks
+        # A feature that one anchor group lacks takes its sign from the other features.
+        measured = [measures.filter(severity == group).count().row(0) for group in (0, 1)]
+        contrasted = np.min(measured, axis=0) >= LEAST_MEASURED
+        signs = np.where(contrasted, signs, (ranks @ (signs * contrasted)) @ ranks)
     else:
         signs = np.linalg.eigh(ranks.T @ ranks)[1][:, -1]
         falling = np.array([bool(re.search(_FALLING, fold_name(name))) for name in measures.columns])

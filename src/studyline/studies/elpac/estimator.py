@@ -1,13 +1,11 @@
 """A fitted ELPAC model: staging new subjects, predicting their features, saving and loading."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, Self
 
-import numpy as np
 import polars as pl
 import torch
 from pydantic import BaseModel
@@ -15,14 +13,13 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from studyline.errors import InputError, listing, rows_phrase
 from studyline.sources.frames import TableLike, as_table
 from studyline.sources.settings import TableFormat
-from studyline.sources.table import ROW, Table
-from studyline.studies.elpac.cohort import identifiers_of, refuse_oversize
 from studyline.studies.elpac.encoder import Encoder
 from studyline.studies.elpac.model import Mixture, Parameters, stage_grid
+from studyline.studies.elpac.new_rows import read_new_rows
 from studyline.studies.elpac.settings import Design, ModelSettings
+from studyline.studies.elpac.stage_scale import StageScale
 from studyline.studies.elpac.standardise import Standardiser
 
 INTERVAL = (0.05, 0.95)
@@ -45,8 +42,8 @@ class Elpac:
     description: Description
     draws: list[Parameters]
     """Samples of θ from its posterior."""
-    stage_prior: Tensor
-    encoder: Encoder | None
+    scale: StageScale
+    encoder: Encoder | None = None
     """None where the exact posterior is itself a product of experts."""
 
     @property
@@ -61,7 +58,7 @@ class Elpac:
 
     @cached_property
     def mixture(self) -> Mixture:
-        return self.parameters.double().mixture(self.stage_prior.double())
+        return self.parameters.double().mixture(self.scale.mass)
 
     @property
     def subtypes(self) -> int:
@@ -87,7 +84,8 @@ class Elpac:
         """
         form = form or TableFormat()
         form = form.model_copy(update={"missing": form.missing + self.design.missing})
-        frame = self._read(as_table(table, form, [self.design.id, *self.design.features]), restricted)
+        source = as_table(table, form, [self.design.id, *self.design.features])
+        frame = read_new_rows(source, self.description.standardiser, self.mixture, restricted)
         x = self.standardise(frame)
         posterior = self.posterior(x)
         parts = [
@@ -129,8 +127,8 @@ class Elpac:
     def staging(self, posterior: Tensor) -> pl.DataFrame:
         cells = posterior.unflatten(1, (self.subtypes, -1))
         stages, subtypes = cells.sum(1), cells.sum(2)
-        mean = stages @ stage_grid(stages.shape[1]).to(stages)
-        low, high = (_stage_quantile(stages, level) for level in INTERVAL)
+        mean = self.scale.mean(stages)
+        low, high = (self.scale.quantile(stages, level) for level in INTERVAL)
         probability, subtype = subtypes.max(1)
         columns = {
             "stage": mean,
@@ -153,25 +151,28 @@ class Elpac:
         tensors = {f"draws.{name}": tensor for name, tensor in _stack(self.draws).items()}
         if self.encoder:
             tensors |= self.encoder.state_dict(prefix="encoder.")
-        save_file(tensors | {"stage_prior": self.stage_prior}, folder / "weights.safetensors")
+        save_file(
+            tensors | {f"scale.{name}": tensor for name, tensor in self.scale._asdict().items()},
+            folder / "weights.safetensors",
+        )
 
     @classmethod
     def load(cls, folder: Path | str) -> Self:
         """Open a saved model. Nothing in it is pickled."""
         description = Description.model_validate_json(Path(folder, "model.json").read_bytes())
         tensors = load_file(Path(folder, "weights.safetensors"))
-        stacked, state = (
+        stacked, scale, state = (
             {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
-            for prefix in ("draws.", "encoder.")
+            for prefix in ("draws.", "scale.", "encoder.")
         )
         draws = [Parameters(**dict(zip(stacked, draw, strict=True))) for draw in zip(*stacked.values(), strict=True)]
         encoder = None
         if state:
             features, axes = draws[0].loadings.shape
             with torch.device("meta"):
-                encoder = Encoder(features, len(draws[0].shares) * len(tensors["stage_prior"]), axes)
+                encoder = Encoder(features, len(draws[0].shares) * len(scale["mass"]), axes)
             encoder.load_state_dict(state, assign=True)
-        return cls(description, draws, tensors["stage_prior"], encoder)
+        return cls(description, draws, StageScale(**scale), encoder)
 
     @property
     def _chunk(self) -> int:
@@ -179,7 +180,7 @@ class Elpac:
 
     @cached_property
     def _trajectory_variance(self) -> Tensor:
-        stages = stage_grid(len(self.stage_prior))
+        stages = stage_grid(len(self.scale.mass))
         return torch.stack([draw.trajectories(stages).flatten(0, 1) for draw in self.draws]).var(0)
 
     def _predictive(self, x: Tensor, posterior: Tensor) -> Iterator[tuple[slice, Tensor, Tensor, Tensor]]:
@@ -189,38 +190,9 @@ class Elpac:
             mean, variance = self.mixture.predictive(x[rows])
             yield rows, posterior[rows], mean, (variance + self._trajectory_variance).sqrt()
 
-    def _read(self, table: Table, restricted: bool) -> pl.DataFrame:
-        standardiser, features = self.description.standardiser, self.design.features
-        absent = [name for name in features if not table.has(name)]
-        if len(absent) == len(features):
-            raise InputError(f"{table.name}: none of the model's features is a column. Expected {listing(absent)}.")
-        frame = table.select(
-            identifiers=identifiers_of(self.design),
-            labels=[covariate.name for covariate in standardiser.covariates if covariate.levels is not None],
-            numbers=[covariate.name for covariate in standardiser.covariates if covariate.levels is None]
-            + [name for name in features if name not in absent],
-            restricted=restricted,
-        ).with_columns(pl.lit(None, pl.Float64).alias(name) for name in absent)
-        refuse_oversize(frame, table.name)
-        if faults := standardiser.unusable_values(frame, table.name):
-            raise InputError(*faults)
-
-        if absent:
-            warnings.warn(f"{table.name} has no column {listing(absent, 30)}: taken as not measured.", stacklevel=3)
-        if (empty := frame.filter(pl.all_horizontal(pl.col(name).is_null() for name in features))).height:
-            rows = rows_phrase(empty[ROW].to_list())
-            warnings.warn(f"{table.name}, {rows}: no feature is measured, so the answer is the prior.", stacklevel=3)
-        return frame
-
 
 def _stack(draws: list[Parameters]) -> dict[str, Tensor]:
     return {name: torch.stack([getattr(draw, name) for draw in draws]) for name in draws[0].tensors()}
-
-
-def _stage_quantile(probability: Tensor, level: float) -> Tensor:
-    """Each grid point stands for its whole bin, so quantiles fall between the points."""
-    before = probability.cumsum(1) - probability
-    return ((level - before) / probability.clamp(min=np.finfo(float).tiny)).clamp(0, 1).mean(1)
 
 
 def _cdf(values: Tensor, weights: Tensor, mean: Tensor, sd: Tensor) -> Tensor:

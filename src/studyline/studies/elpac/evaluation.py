@@ -15,6 +15,7 @@ from studyline.sources.table_files import write_table
 from studyline.studies.elpac import structure
 from studyline.studies.elpac.cohort import Cohort
 from studyline.studies.elpac.estimator import INTERVAL, Elpac
+from studyline.studies.elpac.settings import Design
 from studyline.studies.elpac.standardise import Array
 
 
@@ -69,6 +70,10 @@ def write_tables(folder: Path, cohort: Cohort, held_out: pl.DataFrame, model: El
 
 def hidden_levels(held_out: pl.DataFrame, features: list[str], prefix: str = "level") -> Array:
     return np.column_stack([held_out[f"{prefix}.{name}"].to_numpy() for name in features])
+
+
+def hidden_unit(design: Design) -> str:
+    return "modality" if len(design.modalities) > 1 else "set of features"
 
 
 def coverage(levels: Array) -> Statistic:
@@ -147,7 +152,8 @@ class _Evaluation:
                 self.claims.append(Claim.tested(claim, (whole - without).estimate(), control=control, data=self.data))
 
     def calibration(self) -> None:
-        design, meaning = self.cohort.design, "Coverage of 90% intervals with the feature's modality hidden"
+        design = self.cohort.design
+        meaning = f"Coverage of 90% intervals for a hidden {hidden_unit(design)}"
         features = list(design.features)
         found = self._measure("coverage", meaning, coverage(hidden_levels(self.held_out, features)))
         if "no_axes.stage" in self.held_out:
@@ -162,7 +168,7 @@ class _Evaluation:
             )
         self.claims.append(
             Claim.tested(
-                "90% intervals for a hidden modality are calibrated (share of values covered).",
+                f"90% intervals for a hidden {hidden_unit(design)} are calibrated (share of values covered).",
                 found.estimate(),
                 control="the nominal 0.9",
                 data=self.data,

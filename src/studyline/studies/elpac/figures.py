@@ -128,7 +128,7 @@ def calibration(levels: dict[str, Array], weights: Array, by_modality: dict[str,
     curve.legend()
     dot_plot(modalities, {_short(name): found for name, found in by_modality.items()}, contrast=False)
     modalities.axvspan(0.87, 0.93, color="#e8f4ee", zorder=0)
-    modalities.set_xlabel("coverage of 90% intervals, with the modality hidden")
+    modalities.set_xlabel("coverage of 90% intervals for hidden values")
     return figure
 
 

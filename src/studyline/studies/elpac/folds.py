@@ -70,6 +70,8 @@ def _matching(model: Elpac, final: Elpac, training: pl.DataFrame) -> list[int]:
 
 def _hidden_modality_levels(model: Elpac, x: Tensor, prefix: str) -> dict[str, Tensor]:
     membership, levels = torch.tensor(model.design.membership), torch.empty_like(x)
+    if len(model.design.modalities) == 1:  # hiding it would leave nothing to predict from
+        membership = torch.arange(len(membership)) % 5
     for modality in membership.unique():
         hidden = membership == modality
         levels[:, hidden] = model.predictive_levels(x.masked_fill(hidden, torch.nan), x)[:, hidden]

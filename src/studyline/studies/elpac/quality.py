@@ -6,11 +6,14 @@ import polars as pl
 from studyline.errors import listing
 from studyline.evidence.rules import Rule, Suite
 from studyline.sources.table import fold_labels
+from studyline.studies.elpac.cohort import FIRST_ENDPOINT, HEALTHY, anchors
 from studyline.studies.elpac.settings import Design
+from studyline.studies.elpac.standardise import FEW_PEOPLE
 
 LEAST_PEOPLE, LEAST_ANCHORS, LEAST_MEASURED = 40, 10, 10
 _MOST_LEVELS = 100
 _FAR_OUT = 5  # times the span of the middle 90% of values
+_CLEAR_Z, _CLEAR_EFFECT = 3, 0.3
 _NO_VALUE = "Correct the cell, or list its code under `missing`."
 
 
@@ -18,7 +21,7 @@ def suites(cohort: pl.DataFrame, design: Design, source: str) -> list[Suite]:
     """Rules for each visit, and for the counts of the whole cohort."""
     identified = Rule(design.id, "an identifier", "Fill it in, or delete the row.")
     visits = Suite(source, cohort, [identified, *_possible(design), *_plausible(cohort, design)])
-    counted = _counts(cohort, design)
+    counted = [*_counts(cohort, design), *_healthy_in_each_level(cohort, design), *_directions(cohort, design)]
     totals = pl.DataFrame({rule.column: [count] for count, rule in counted})
     return [visits, Suite(source, totals, [rule for _, rule in counted])]
 
@@ -68,8 +71,9 @@ def _counts(cohort: pl.DataFrame, design: Design) -> list[tuple[int, Rule]]:
         measured = people(pl.col(name).is_not_null())
         counts.append(at_least(LEAST_MEASURED, measured, f"people with '{name}'", "Remove the feature."))
         if measured >= LEAST_MEASURED:
-            distinct = cohort[name].drop_nulls().n_unique()
-            counts.append(at_least(2, distinct, f"different values of '{name}'", "Remove the feature."))
+            unusual = people(pl.col(name) != cohort[name].drop_nulls().mode().min())
+            what = f"people whose '{name}' is not its commonest value"
+            counts.append(at_least(FEW_PEOPLE, unusual, what, "Remove the feature."))
     for name in design.covariates:
         counts.append(
             at_least(LEAST_MEASURED, people(pl.col(name).is_not_null()), f"people with '{name}'", "Remove it.")
@@ -93,3 +97,36 @@ def _counts(cohort: pl.DataFrame, design: Design) -> list[tuple[int, Rule]]:
             if found and all(found.values()):
                 counts.append(at_least(LEAST_ANCHORS, people(group.is_in(list(found))), f"people in `{key}`", remedy))
     return counts
+
+
+def _healthy_in_each_level(cohort: pl.DataFrame, design: Design) -> list[tuple[int, Rule]]:
+    """A site with only patients cannot be adjusted for, so its shift would pass for disease."""
+    healthy, counts = cohort.filter(anchors(cohort, design) == HEALTHY), []
+    for name in design.covariates:
+        if cohort[name].dtype == pl.String and healthy.height:
+            sizes = cohort.drop_nulls(name).group_by(name).agg(pl.col(design.id).n_unique())
+            lacking = sorted(set(sizes.filter(pl.col(design.id) >= LEAST_ANCHORS)[name]) - set(healthy[name]))
+            expected = f"healthy people in every category of '{name}', found none in {listing(lacking)}"
+            rule = Rule(f"unadjusted {name}", expected, "These stay unadjusted.", high=0, blocking=False)
+            counts.append((len(lacking), rule))
+    return counts
+
+
+def _directions(cohort: pl.DataFrame, design: Design) -> list[tuple[int, Rule]]:
+    """A direction that the anchor groups contradict becomes a false axis. Most of them reverse the stages."""
+    labels, clear = anchors(cohort, design), {}
+    for name, feature in design.features.items():
+        ranks = cohort.select(pl.col(design.id).alias("person"), rank=pl.col(name).rank() / pl.col(name).count())
+        early, late = (
+            ranks.filter(group).drop_nulls("rank").group_by("person").mean()["rank"].to_numpy()
+            for group in (labels == HEALTHY, labels >= FIRST_ENDPOINT)
+        )
+        if feature.direction != "free" and min(len(early), len(late)) >= FEW_PEOPLE:
+            effect = (late.mean() - early.mean()) * np.sqrt(12)  # in standard deviations of a uniform rank
+            if abs(effect) > max(_CLEAR_EFFECT, _CLEAR_Z * np.sqrt(1 / len(early) + 1 / len(late))):
+                clear[name] = (effect > 0) == (feature.direction == "up")
+    opposed = [name for name, agrees in clear.items() if not agrees]
+    expected = f"endpoint groups to differ from healthy ones as declared, but {listing(opposed, 20)} go the other way"
+    remedy = "Correct `up` and `down`, or `healthy` and `endpoints`."
+    mostly = 2 * len(opposed) > max(len(clear), 2)
+    return [(len(opposed), Rule("opposed directions", expected, remedy, high=0, blocking=mostly))]

@@ -13,11 +13,11 @@ from studyline.sources.table import fold_labels
 from studyline.studies.elpac import figures, structure
 from studyline.studies.elpac.cohort import Cohort, visit_weights
 from studyline.studies.elpac.estimator import Elpac
-from studyline.studies.elpac.evaluation import STAGING_METHODS, SUBTYPING_METHODS, hidden_levels
+from studyline.studies.elpac.evaluation import STAGING_METHODS, SUBTYPING_METHODS, hidden_levels, hidden_unit
 from studyline.studies.elpac.standardise import FEW_PEOPLE
 
 _MOST_GROUPS = 15
-_STABLE = 0.6
+_STABLE, _LEAST_SHARE = 0.6, 0.04
 
 
 def write(
@@ -68,15 +68,16 @@ class _Page:
             f"{counts['people']:,} {people} ({counts['visits']:,} visits) were staged from "
             f"{len(self.design.features)} features in {modalities}, with "
             f"{_count(model.subtypes, 'subtype', 'subtypes')} and "
-            f"{_count(model.axes, 'coordination axis', 'coordination axes')}. Stage runs from 0 to 1 and is an "
-            f"ordering, not a time. Stages and scores are out of fold, from {self.held_out['fold'].n_unique()} folds "
-            "split by person; curves come from a fit to everyone. Intervals on scores are 95%, from resampling people."
+            f"{_count(model.axes, 'coordination axis', 'coordination axes')}. Stage runs from 0 to 1 and is a "
+            f"rank in this cohort, not a time. Stages and scores are out of fold, from "
+            f"{self.held_out['fold'].n_unique()} folds split by person; curves come from a fit to everyone. "
+            "Intervals on scores are 95%, from resampling people."
         )
 
     def headline(self) -> dict[str, str]:
         return self.compared | {
             "loading_cosine": "Cosine of true and fitted axes",
-            "coverage": "Coverage of 90% intervals for a hidden modality",
+            "coverage": f"Coverage of 90% intervals for a hidden {hidden_unit(self.design)}",
         }
 
     def baselines(self) -> Section:
@@ -93,7 +94,7 @@ class _Page:
             "intervals can overlap where the paired difference under Claims is clear."
         )
         cautions, table = [], []
-        if not self.compared:
+        if not any(column.startswith(("_true.", "_outcome.", "_time.")) for column in self.cohort.visits.columns):
             cautions.append(
                 "Nothing outside the model judges these stages. Name a column that it never sees, such as a biopsy "
                 "grade or a survival time, under source.outcomes. Until then, the table shows only how far the "
@@ -131,7 +132,11 @@ class _Page:
             f"apart. A person whose likeliest subtype has a probability under {figures.DETERMINED} is undetermined."
         )
         figure = figures.stage_by_subtype(self.stages, structure.timing(self.model).numpy(), self.design)
-        cautions = []
+        cautions = [
+            f"Subtype {subtype} is nearly empty. It may be fitting a few outlying values: check them."
+            for subtype, share in enumerate(self.model.parameters.shares.tolist(), start=1)
+            if share < _LEAST_SHARE
+        ]
         if (stability := self.results.values.get("subtype_stability", 1)) < _STABLE:
             cautions.append(
                 "The subtypes are not stable: the folds' models and the final one sort people differently (adjusted "
@@ -191,7 +196,7 @@ class _Page:
         onsets = [
             {"Subtype": str(subtype)}
             | {f"Onset of axis {axis}": _onset(onset) for axis, onset in enumerate(row, start=1)}
-            for subtype, row in enumerate(self.model.parameters.onset.tolist(), start=1)
+            for subtype, row in enumerate(self.model.scale.stages_at(self.model.parameters.onset).tolist(), start=1)
         ]
         text = (
             "How strongly each axis acts at each stage, with 90% posterior bands. "
@@ -209,8 +214,8 @@ class _Page:
             name: self.results.metrics[f"coverage_of_{name}"] for name in self.design.modalities
         }
         text = (
-            "Each modality in turn was hidden from held-out people and predicted from the others. Below the line, "
-            "intervals are too narrow. Binary and coarse features cannot be matched exactly by a Gaussian interval."
+            f"Each {hidden_unit(self.design)} in turn was hidden from held-out people and predicted from the rest. "
+            "Below the line, intervals are too narrow. A Gaussian interval cannot match a binary or coarse feature."
         )
         return Section(
             "calibration",

@@ -36,8 +36,8 @@ def choose_structure(
     def scores(size: tuple[int, int]) -> NDArray[np.float64]:
         tried.add(size)
         model, _ = trainer.fit(training, sized(size), amortise=False)
-        visits = validation.select(person, score=model.log_evidence(model.standardise(validation)).numpy())
-        return visits.group_by(person, maintain_order=True).mean()["score"].to_numpy()
+        visits = validation.select(person, _score=model.log_evidence(model.standardise(validation)).numpy())
+        return visits.group_by(person, maintain_order=True).mean()["_score"].to_numpy()
 
     def beats(size: tuple[int, int], other: tuple[int, int]) -> bool:
         gain = scores(size) - scores(other)

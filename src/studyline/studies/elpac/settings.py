@@ -74,6 +74,10 @@ class Design(Settings):
             faults.append(f"Give each column one role; these have more: {listing(repeated)}.")
         if empty := [name for name, members in self.modalities.items() if not members]:
             faults.append(f"List features under these modalities, or remove them: {listing(empty)}.")
+        if reserved := [name for name in uses if name == "*" or name.startswith("^")] + ["stage"] * (
+            "stage" in features
+        ):
+            faults.append(f"Rename these columns, whose names mean something else here: {listing(reserved)}.")
         if not 2 <= len(features) <= MAX_FEATURES:
             faults.append(f"Expected 2 to {MAX_FEATURES} features under `modalities`, found {len(features)}.")
         if all(feature.direction == "free" for feature in self.features.values()) and not self.endpoints:

@@ -7,16 +7,15 @@ import polars as pl
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from studyline.errors import InputError, listing, rows_phrase
-from studyline.sources.table import ROW
-from studyline.studies.elpac.quality import impossible_values
+from studyline.errors import InputError
 from studyline.studies.elpac.settings import Design
 
 Array = NDArray[np.float64]
 
 FEW_PEOPLE = 5
 """A value shared by fewer people is too rare to fit an effect for, to call a ceiling, or to name."""
-_PEOPLE_PER_COEFFICIENT = 3
+_PEOPLE_PER_COVARIATE = 3
+_LEVEL_SHRINKAGE = 1.0  # in people at the healthy average, so that a small site gets a small effect
 _LEAST_SCALE = 0.1  # of the cohort's spread: a score on which all healthy people are perfect has none of its own
 _FORWARD = {"none": np.positive, "log": np.log, "log1p": np.log1p}
 _BACKWARD = {"none": np.positive, "log": np.exp, "log1p": np.expm1}
@@ -27,6 +26,8 @@ class Covariate(BaseModel):
 
     name: str
     levels: list[str] | None
+    has_rare_levels: bool
+    """Whether training had levels too rare to store. They stand at the healthy average too."""
     centre: list[float]
     scale: list[float]
 
@@ -54,6 +55,7 @@ class Standardiser(BaseModel):
         covariates = [_fit_covariate(frame, name, design.id, reference, weights) for name in design.covariates]
         predictors = _predictors(frame, covariates)
         people = frame[design.id].rank("dense").to_numpy()
+        shrinkage = np.array([0, *(_LEVEL_SHRINKAGE * (c.levels is not None) for c in covariates for _ in c.centre)])
 
         coefficients, scales, unreferenced = [], [], []
         for name, values in zip(design.features, _transformed(frame, design).T, strict=True):
@@ -61,14 +63,11 @@ class Standardiser(BaseModel):
             if len(np.unique(values[observed])) < 2:
                 raise InputError(f"Column '{name}' hardly varies: a training split has one value or none. Remove it.")
             rows, used = observed & reference, predictors.shape[1]
-            if len(np.unique(people[rows])) < max(FEW_PEOPLE, _PEOPLE_PER_COEFFICIENT * used):
+            if len(np.unique(people[rows])) < max(FEW_PEOPLE, _PEOPLE_PER_COVARIATE * (1 + len(covariates))):
                 rows, used = observed, 1
                 unreferenced.append(name)
-            root = np.sqrt(weights[rows])
-            fitted, _, rank, _ = np.linalg.lstsq(predictors[rows, :used] * root[:, None], values[rows] * root)
-            residual = values[rows] - predictors[rows, :used] @ fitted
-            count = len(np.unique(people[rows]))
-            variance = np.average(residual**2, weights=weights[rows]) * count / max(count - rank, 1)
+            fitted, residual = _regress(predictors[rows, :used], values[rows], weights[rows], shrinkage[:used])
+            variance = np.average(residual**2, weights=weights[rows])
             coefficients.append(np.pad(fitted, (0, predictors.shape[1] - used)).tolist())
             scales.append(max(np.sqrt(variance), _LEAST_SCALE * moments(values, weights)[1]))
 
@@ -90,17 +89,6 @@ class Standardiser(BaseModel):
         transformed = scores * self.scales + self._expected(frame)
         columns = zip(self.design.features.values(), transformed.T, self.bounds, strict=True)
         return np.column_stack([np.clip(_BACKWARD[kind.transform](values), *ends) for kind, values, ends in columns])
-
-    def unusable_values(self, frame: pl.DataFrame, source: str) -> list[str]:
-        """Faults of new rows: a category that the fit never saw, or a value that a feature cannot take."""
-        faults = impossible_values(frame, self.design, source)
-        for covariate in self.covariates:
-            if covariate.levels and (unseen := frame.filter(~pl.col(covariate.name).is_in(covariate.levels))).height:
-                faults.append(
-                    f"{source}, {rows_phrase(unseen[ROW].to_list())}, column '{covariate.name}': a value that the "
-                    f"model was not fitted for. Use one of {listing(covariate.levels, 15)}, or leave it blank."
-                )
-        return faults
 
     def _expected(self, frame: pl.DataFrame) -> Array:
         return np.asarray(_predictors(frame, self.covariates) @ np.array(self.coefficients).T)
@@ -127,20 +115,31 @@ def _code(column: pl.Series, levels: list[str] | None) -> Array:
     if levels is None:
         return column.to_numpy()[:, None]
     position = column.replace_strict(levels, range(len(levels)), default=None, return_dtype=pl.Float64).to_numpy()
-    return np.where(np.isnan(position)[:, None], np.nan, position[:, None] == np.arange(1, len(levels)))
+    return np.where(np.isnan(position)[:, None], np.nan, position[:, None] == np.arange(len(levels)))
 
 
 def _fit_covariate(
     frame: pl.DataFrame, name: str, person: str, reference: NDArray[np.bool_], weights: Array
 ) -> Covariate:
-    levels = None
+    levels, has_rare_levels = None, False
     if frame[name].dtype == pl.String:
         people = frame.drop_nulls(name).group_by(name).agg(pl.col(person).n_unique())
         levels = sorted(people.filter(pl.col(person) >= FEW_PEOPLE)[name])
+        has_rare_levels = len(levels) < people.height
     centre, scale = moments(_code(frame[name], levels)[reference], weights[reference])
     # Rounding leaves a constant with a tiny spread, which must not become a unit.
-    scale = np.where(scale > 1e-9 * np.abs(centre), scale, 1)
-    return Covariate(name=name, levels=levels, centre=centre.tolist(), scale=scale.tolist())
+    scale = np.where((scale > 1e-9 * np.abs(centre)) & (levels is None), scale, 1)
+    return Covariate(
+        name=name, levels=levels, has_rare_levels=has_rare_levels, centre=centre.tolist(), scale=scale.tolist()
+    )
+
+
+def _regress(predictors: Array, values: Array, weights: Array, shrinkage: Array) -> tuple[Array, Array]:
+    """Ridge coefficients, and the residuals, enlarged for the degrees of freedom that the fit used."""
+    inverse = np.linalg.pinv((predictors.T * weights) @ predictors + np.diag(shrinkage), hermitian=True)
+    fitted = inverse @ (predictors.T @ (weights * values))
+    freedom = predictors.shape[1] - np.trace(inverse * shrinkage)
+    return fitted, (values - predictors @ fitted) * np.sqrt(weights.sum() / max(weights.sum() - freedom, 1))
 
 
 def _pile_ups(frame: pl.DataFrame, name: str, person: str) -> tuple[float | None, float | None]:

@@ -20,20 +20,20 @@ _LEAST_VARIANCE_SHARE = 0.05
 def trajectories(model: Elpac) -> pl.DataFrame:
     """`subtype, stage, feature, value, low, high`, in standardised units, with 90% posterior bands."""
     stages = torch.linspace(0, 1, _CURVE_POINTS)
-    draws = torch.stack([draw.trajectories(stages) for draw in model.draws])
+    draws = torch.stack([draw.trajectories(model.scale.positions_of(stages)) for draw in model.draws])
     return _curves(draws, stages, pl.DataFrame({"feature": list(model.design.features)}))
 
 
 def activations(model: Elpac) -> pl.DataFrame:
     """`subtype, stage, axis, value, low, high`: the standard deviation along each axis."""
     stages = torch.linspace(0, 1, _CURVE_POINTS)
-    draws = torch.stack([draw.activations(stages) for draw in model.draws])
+    draws = torch.stack([draw.activations(model.scale.positions_of(stages)) for draw in model.draws])
     return _curves(draws, stages, pl.DataFrame({"axis": np.arange(1, model.axes + 1)}))
 
 
 def timing(model: Elpac) -> Tensor:
     """τ, (K, M): the mean stage at which each modality changes."""
-    return model.parameters.timing(one_hot(torch.tensor(model.design.membership)).T)
+    return model.scale.stages_at(model.parameters.timing(one_hot(torch.tensor(model.design.membership)).T))
 
 
 def order_violations(model: Elpac) -> list[tuple[int, str, str]]:

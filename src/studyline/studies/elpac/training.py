@@ -19,6 +19,7 @@ from studyline.studies.elpac.inference import STEPS_PER_EPOCH, Batches, EncoderT
 from studyline.studies.elpac.model import Parameters
 from studyline.studies.elpac.priors import Features, Prior
 from studyline.studies.elpac.settings import Design, ModelSettings, TrainingSettings
+from studyline.studies.elpac.stage_scale import StageScale
 from studyline.studies.elpac.standardise import Standardiser, moments
 from studyline.studies.elpac.warm_start import Rows, warm_start
 
@@ -50,12 +51,9 @@ class Trainer:
 
         with learning.repeatable(self.seed, self.compute):
             draws, curve = self._infer(rows, features, anchoring, structure)
-            model = Elpac(
-                Description(standardiser=standardiser, structure=structure),
-                draws,
-                anchoring.stage_prior,
-                None,
-            )
+            unwarped = StageScale.matching(anchoring.stage_prior, anchoring.stage_prior)
+            model = Elpac(Description(standardiser=standardiser, structure=structure), draws, unwarped)
+            model = replace(model, scale=_cohort_scale(model, rows, anchoring))
             model = replace(model, draws=[_canonical(draw, model, structure) for draw in draws])
             if not amortise or model.axes < 2:
                 return model, {"negative_elbo": curve}
@@ -75,7 +73,7 @@ class Trainer:
             return [prior.parameters_at(posterior.draw()) for _ in range(_DRAWS)], curve
 
     def _amortise(self, model: Elpac, rows: Rows, features: Features) -> tuple[Encoder, list[float]]:
-        mixture = model.parameters.mixture(model.stage_prior)
+        mixture = model.parameters.mixture(model.scale.mass.float())
         encoder = Encoder(rows.x.shape[1], len(mixture.means), model.axes)
         module = EncoderTraining(encoder, mixture, features.members)
         curve = self._train(module, module.batches(rows), self.training.encoder_steps, "encoder")
@@ -119,6 +117,12 @@ def _is_discrete(column: pl.Series) -> bool:
     """Whether a feature has few values, or one that most visits share."""
     counts = column.drop_nulls().unique_counts().to_numpy()
     return len(counts) <= 5 or bool(counts.max() > counts.sum() / 2)
+
+
+def _cohort_scale(model: Elpac, rows: Rows, anchoring: Anchoring) -> StageScale:
+    labelled = model.posterior(rows.x.double()) * anchoring.label_log_likelihood[rows.labels].exp()
+    cells = rows.weights.double() @ (labelled / labelled.sum(1, keepdim=True))
+    return StageScale.matching(cells.view(model.subtypes, -1).sum(0), anchoring.stage_prior)
 
 
 def _canonical(draw: Parameters, model: Elpac, structure: ModelSettings) -> Parameters:
