@@ -59,12 +59,13 @@ def _resolve(path: Path, info: ValidationInfo) -> Path:
             raise ValueError(f"The environment variable {match[1]} is not set. Export it, or write the path out.")
         return os.environ[match[1]]
 
-    expanded = Path(re.sub(r"\$\{(\w+)\}", variable, str(path))).expanduser()
+    expanded = os.path.expanduser(re.sub(r"\$\{(\w+)\}", variable, str(path)))  # noqa: PTH111 - it never raises
     return Path(os.path.normpath((info.context or {}).get("root", Path.cwd()) / expanded))
 
 
 def _as_list(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
+    names = value if isinstance(value, list | tuple) else [value]
+    return [str(name).lower() if isinstance(name, bool) else name for name in names]
 
 
 InputPath = Annotated[Path, AfterValidator(_resolve)]

@@ -52,7 +52,8 @@ def test_predict_reads_any_format_and_says_what_is_absent(lab):
     table.write_excel(lab.root / "new.xlsx")
     (lab.root / "data/raw/cohort.csv").unlink()
     done = lab.studyline("predict", "tiny", "new.csv", "--output", "out/a.csv")
-    assert done.stderr == "warning: new.csv has no column mmse: taken as not measured.\n"
+    assert "warning: new.csv has no column mmse: taken as not measured.\n" in done.stderr
+    assert "warning: the model may be stale" in done.stderr
     lab.studyline("predict", "tiny", "new.xlsx", "--output", "b.parquet")
     assert_frame_equal(pl.read_csv(lab.root / "out/a.csv"), pl.read_parquet(lab.root / "b.parquet"))
 
@@ -69,6 +70,10 @@ def test_predict_reads_any_format_and_says_what_is_absent(lab):
         ("run tiny --set source.path=gone.csv", "source.path: cannot read gone.csv"),
         ("run tiny --set source.path=${NOT_SET}/a.csv", "variable NOT_SET is not set"),
         ("run tiny --set source.id=patiant", "no column 'patiant'"),
+        ("run tiny --set source.path=data/tiny/cohort/mine.csv", "among this pipeline's outputs"),
+        ("run tiny --set source.path=~nobody-here/a.csv", "cannot read"),
+        ("predict tiny data/raw/cohort.csv --output data/tiny/report/p.csv", "a run replaces that folder"),
+        ("init why?", "cannot hold ?"),
         ("new tiny --study elpac", "exists"),
         ("new ../x --study elpac", "cannot name a pipeline"),
         ("new x --study elpac --data gone.csv", "no such file"),
@@ -89,6 +94,7 @@ def test_every_fault_of_a_pipeline_file_is_given_at_once_also_as_json(fresh):
     fresh.edit("subtypes: 2", "subtypes: 0")
     keys = [fault.split(": ")[1] for fault in fresh.run(status=2)["errors"]]
     assert sorted(keys) == ["model.subtypes", "sed", "source.modalities.plasma.abeta.direction"]
+    assert "not valid" in fresh.run("--unti", "model", status=2)["errors"][0]
     assert "tiny   cannot run." in fresh.studyline("list").stdout
 
 

@@ -7,10 +7,16 @@ from studyline.orchestration.definitions import open_instance, workspace_definit
 from studyline.orchestration.workspace import Workspace
 
 
-def materialise(lab, *names):
+def materialise(lab, *names, overrides=()):
     """As the UI would: from the workspace's definitions, knowing nothing of earlier runs."""
-    assets = workspace_definitions(Workspace(lab.root)).assets
-    return dg.materialize(assets, selection=[dg.AssetKey(["tiny", name]) for name in names], raise_on_error=False)
+    definitions = workspace_definitions(Workspace(lab.root))
+    return dg.materialize(
+        definitions.assets,
+        selection=[dg.AssetKey(["tiny", name]) for name in names],
+        resources=definitions.resources,
+        run_config={"resources": {"overrides": {"config": {"set": list(overrides)}}}},
+        raise_on_error=False,
+    )
 
 
 def spoil(lab):
@@ -84,3 +90,17 @@ def test_command_line_runs_are_kept_with_their_checks(lab):
         assert run.is_success
         assert check.dagster_event.event_specific_data.passed
         assert not instance.telemetry_enabled
+
+
+def test_overrides_from_the_launchpad_make_a_variant(lab):
+    own = lab.files()
+    (event,) = materialise(lab, "model", overrides=["model.axes=1"]).get_asset_materialization_events()
+    assert event.materialization.metadata["axes"].value == 1
+    assert lab.files() == own
+
+
+def test_a_variant_from_the_command_line_is_not_the_pipelines_latest_materialisation(lab):
+    lab.run("--set", "evaluation.resamples=30", "--until", "evaluation")
+    with open_instance(Workspace(lab.root)) as instance:
+        latest = instance.get_latest_materialization_event(dg.AssetKey(["tiny", "evaluation"]))
+    assert ".variants" not in latest.asset_materialization.metadata["folder"].value

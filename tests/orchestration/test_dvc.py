@@ -60,3 +60,18 @@ def test_the_checkout_is_a_workspace_like_any_other(checkout):
     assert stages(checkout) == {name: _stage(pipeline) for name, pipeline in load_all(Workspace(checkout)).items()}
     assert {name: (checkout / name).read_text() for name in scaffold.WORKSPACE_FILES} == scaffold.WORKSPACE_FILES
     assert scaffold.GIT_IGNORES in (checkout / ".gitignore").read_text()
+
+
+def test_a_users_stage_is_never_overwritten(fresh):
+    fresh.shell("dvc stage add --name tiny 'echo hello'")
+    assert "a stage of your own" in fresh.run(status=2)["errors"][0]
+    fresh.studyline("new", "other", "--study", "elpac")
+    assert stages(fresh.root)["tiny"]["cmd"] == "echo hello"
+
+
+def test_status_says_when_a_stage_is_out_of_date_and_a_variable_path_always_counts_as_changed(lab, monkeypatch):
+    monkeypatch.setenv("TABLE", "cohort.csv")
+    lab.edit("cohort.csv", "${TABLE}")
+    assert "dvc.yaml is out of date" in lab.studyline("status", "tiny").stdout
+    assert lab.computed() == []
+    assert stages(lab.root)["tiny"]["always_changed"]

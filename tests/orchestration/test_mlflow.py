@@ -95,3 +95,12 @@ def test_no_identifier_reaches_a_record_or_the_report(finished):
     for folder in ("mlflow", ".dagster", "data/tiny/report", "data/tiny/model"):
         assert not [name for name, content in finished.files(folder).items() if b"SIM0000" in content]
     assert b"SIM0000" in finished.files()["data/tiny/evaluation/stages.csv"]
+
+
+def test_a_run_that_reuses_the_model_has_its_own_commit_and_a_variant_keeps_off_its_report(lab):
+    lab.edit("resamples: 20", "resamples: 30")
+    lab.shell("git add --all && git commit --message second")
+    lab.run()
+    assert runs(lab)[-1].data.tags["mlflow.source.git.commit"] == lab.shell("git rev-parse HEAD").strip()
+    lab.run("--set", "report.title=Variant")
+    assert not [name for name, content in lab.files("mlflow/artifacts").items() if b"Variant" in content]

@@ -108,3 +108,9 @@ def test_an_output_in_a_newer_format_is_not_overwritten(lab):
     manifest = lab.root / "data/tiny/model/manifest.json"
     manifest.write_text(json.dumps({"format": store.FORMAT + 1}))
     assert "newer Studyline" in lab.run(status=2)["errors"][0]
+
+
+def test_a_users_file_in_an_asset_folder_is_kept(lab):
+    (lab.root / "data/tiny/evaluation/notes.txt").write_text("mine")
+    assert lab.computed() == ["evaluation"]
+    assert [file.read_text() for file in lab.root.glob("data/tiny/evaluation.kept-*/notes.txt")] == ["mine"]

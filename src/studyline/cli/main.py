@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import json
 import os
 import sys
 import warnings
@@ -126,6 +127,10 @@ def main() -> None:
     atexit.register(gc.freeze)
     try:
         app()
+    except SystemExit as stop:
+        if stop.code == 2 and "--json" in sys.argv:  # a usage error, which no command got to see
+            print(json.dumps({"errors": ["The command line is not valid. See `studyline run --help`."]}))
+        raise
     except InputError as error:
         print(*(f"error: {fault}" for fault in error.faults), sep="\n", file=sys.stderr)
         sys.exit(2)

@@ -4,6 +4,7 @@ from studyline.errors import InputError, listing
 from studyline.orchestration.pipeline import Pipeline, load_all, load_pipeline
 from studyline.orchestration.planning import Plan, Planner
 from studyline.orchestration.study import find_study, study_names
+from studyline.orchestration.versioning import stage_is_outdated
 from studyline.orchestration.workspace import Workspace
 
 
@@ -39,6 +40,8 @@ def show_status(name: str | None) -> None:
         else:
             print(pipeline.name)
             _show({asset: _state(plan, plans) for asset, plan in plans.items()})
+            if stage_is_outdated(pipeline):
+                print(f"  Its stage in dvc.yaml is out of date. Run `studyline run {pipeline.name}` before using DVC.")
 
 
 def _state(plan: Plan, plans: dict[str, Plan]) -> str:

@@ -1,5 +1,6 @@
 """`studyline predict`."""
 
+import shlex
 import warnings
 from pathlib import Path
 
@@ -17,6 +18,8 @@ def predict_to_file(name: str, data: Path, output: Path, overrides: list[str], r
         raise InputError(f"--output {output}: expected a name that ends in .csv or .parquet.")
     if output.resolve() in {path.resolve() for path in (data, *pipeline.inputs.values())}:
         raise InputError(f"--output {output}: that would overwrite your data. Choose another name.")
+    if pipeline.owns(output):
+        raise InputError(f"--output {output}: a run replaces that folder. Choose another.")
     predictions = pipeline.study.predict(
         _model_folder(Planner(pipeline)), data, pipeline.settings, parse_assignments(read, "--read")
     )
@@ -45,12 +48,8 @@ def _model_folder(planner: Planner) -> Path:
     folder = planner.store.own(asset.name)
     manifest = None if pipeline.is_variant else read_manifest(folder)
     if fault := (damage(folder, manifest) if manifest else "it has not been trained with these settings"):
-        raise InputError(
-            f"The model of '{pipeline.name}' cannot be used: {fault}. Run `studyline run {pipeline.name}` first."
-        )
-    if plan:
-        warnings.warn(
-            f"the model is older than its data, settings or code. See `studyline status {pipeline.name}`.",
-            stacklevel=1,
-        )
+        command = shlex.join(["studyline", "run", pipeline.name, *(f"--set={each}" for each in pipeline.overrides)])
+        raise InputError(f"The model of '{pipeline.name}' cannot be used: {fault}. Run `{command}` first.")
+    doubt = "is older than its data, settings or code" if plan else "may be stale: its training data cannot be read"
+    warnings.warn(f"the model {doubt}. See `studyline status {pipeline.name}`.", stacklevel=1)
     return folder

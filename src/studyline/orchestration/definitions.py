@@ -25,6 +25,17 @@ compute_logs: {module: dagster._core.storage.noop_compute_log_manager, class: No
 """
 
 
+OVERRIDES = dg.ResourceDefinition(
+    lambda context: context.resource_config["set"],
+    config_schema={"set": dg.Field([str], default_value=[], description="KEY=VALUE, as for `studyline run --set`.")},
+)
+
+
+def asset_key(pipeline: Pipeline, asset: str) -> dg.AssetKey:
+    """A variant has keys of its own, so that its results and failures do not pass for the pipeline's."""
+    return dg.AssetKey(["variants"] * pipeline.is_variant + [pipeline.name, asset])
+
+
 def workspace_definitions(workspace: Workspace) -> dg.Definitions:
     """Every good pipeline's assets. Each step reads the pipeline file again, so edits need no reload."""
     assets: dict[str, list[dg.AssetsDefinition]] = {}
@@ -34,7 +45,11 @@ def workspace_definitions(workspace: Workspace) -> dg.Definitions:
             logging.getLogger(__name__).warning("The pipeline %s is disabled. %s", name, cause)
         else:
             assets[_identifier(name)] = pipeline_assets(pipeline, _from_file(workspace, name))
-    return dg.Definitions(assets=[each for group in assets.values() for each in group], executor=dg.in_process_executor)
+    return dg.Definitions(
+        assets=[each for group in assets.values() for each in group],
+        resources={"overrides": OVERRIDES},
+        executor=dg.in_process_executor,
+    )
 
 
 def pipeline_assets(
@@ -43,16 +58,18 @@ def pipeline_assets(
     """`observe` is told each step's outcome and, if it then fails, the exception."""
 
     def define(asset: Asset) -> dg.AssetsDefinition:
-        key = dg.AssetKey([pipeline.name, asset.name])
+        key = asset_key(pipeline, asset.name)
 
         @dg.asset(
             key=key,
-            deps=[dg.AssetKey([pipeline.name, name]) for name in asset.upstream],
+            deps=[asset_key(pipeline, name) for name in asset.upstream],
             check_specs=[
                 dg.AssetCheckSpec(check.name, asset=key, description=check.description, blocking=True)
                 for check in pipeline.study.checks_of(asset)
             ],
             description=asset.description,
+            config_schema=dg.Shape({}),  # by default any config would be accepted, and ignored
+            required_resource_keys={"overrides"},
             group_name=_identifier(pipeline.name),
         )
         def step(context: dg.AssetExecutionContext) -> Iterator[Any]:
@@ -85,7 +102,7 @@ def open_instance(workspace: Workspace) -> dg.DagsterInstance:
 
 
 def _from_file(workspace: Workspace, name: str) -> _RunnerFactory:
-    return lambda context: Runner(load_pipeline(workspace, name), context.log.info)
+    return lambda context: Runner(load_pipeline(workspace, name, context.resources.overrides), context.log.info)
 
 
 def _events(context: dg.AssetExecutionContext, runner: Runner, asset: Asset, outcome: Outcome) -> Iterator[Any]:

@@ -23,6 +23,9 @@ def environment(pipeline: Pipeline) -> dict[str, str]:
     compute = pipeline.settings.compute
     return {
         "Git commit": _git(pipeline, "rev-parse", "--verify", "HEAD") or "none",
+        "uncommitted changes": "yes"
+        if _git(pipeline, "status", "--porcelain", "--", "pipelines", "src", "assets")
+        else "no",
         "Python": platform.python_version(),
         **{library: version(library) for library in _LIBRARIES},
         "device": compute.device,
@@ -32,7 +35,9 @@ def environment(pipeline: Pipeline) -> dict[str, str]:
 
 def _git(pipeline: Pipeline, *arguments: str) -> str:
     try:
-        done = subprocess.run(["git", *arguments], cwd=pipeline.workspace.root, capture_output=True, text=True)
+        done = subprocess.run(
+            ["git", "--no-optional-locks", *arguments], cwd=pipeline.workspace.root, capture_output=True, text=True
+        )
     except FileNotFoundError:
         return ""
     return done.stdout.strip()

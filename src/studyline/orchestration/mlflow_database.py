@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import quote, urlparse
+from urllib.parse import urlparse
 from urllib.request import url2pathname
 
 from studyline.orchestration.study import Asset
@@ -52,7 +52,7 @@ class Database:
 
     @property
     def uri(self) -> str:
-        return f"sqlite:///{quote(self.file.as_posix(), safe='/: ')}"
+        return f"sqlite:///{self.file.as_posix()}"
 
     def run(self, experiment: str, recipe: str) -> TrackedRun | None:
         found = self._query(

@@ -13,6 +13,7 @@ from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunTag
 
 from studyline import __version__
 from studyline.evidence.results import Results
+from studyline.orchestration.environment import environment
 from studyline.orchestration.mlflow_database import (
     ALIAS,
     CONTENT_TAG,
@@ -35,15 +36,16 @@ class Writer:
         self.database, self.planner, self.pipeline = database, planner, planner.pipeline
         self.client = mlflow.MlflowClient(database.uri, database.uri)
 
-    def start_run(self, outcome: Outcome, dagster_run: str) -> TrackedRun:
-        pipeline, recipe, environment = self.pipeline, self.planner.recipe, outcome.manifest.environment
+    def start_run(self, dagster_run: str) -> TrackedRun:
+        pipeline, recipe = self.pipeline, self.planner.recipe
         experiment = self._experiment()
         if revived := self.database.run(pipeline.name, recipe.fingerprint):
             return revived
         tags = {
             "studyline.study": pipeline.settings.study,
             "mlflow.source.name": pipeline.file.name,
-            "mlflow.source.git.commit": environment["Git commit"],
+            "mlflow.source.git.commit": self._commit(),
+            "studyline.overrides": " ".join(pipeline.overrides)[:_LONGEST_VALUE],
             "dagster.run_id": dagster_run,
             "mlflow.note.content": f"[Dagster run](http://127.0.0.1:3000/runs/{dagster_run})",
             **{_key(f"input.{key}"): f"sha256:{digest}" for key, digest in recipe.inputs.items()},
@@ -105,6 +107,13 @@ class Writer:
             self.client.create_registered_model(name, description=self.pipeline.study.summary)
         source = (run.artifacts / location).as_uri()
         return int(self.client.create_model_version(name, source, run.id, tags={CONTENT_TAG: content}).version)
+
+    def _commit(self) -> str:
+        """Today's if results are still to be computed. A restored run gets the one that computed them."""
+        plans = self.planner.plans()
+        manifests = [plans[asset.name].manifest for asset in self.pipeline.study.assets if asset.role != "report"]
+        last = manifests[-1] if all(manifests) else None
+        return (last.environment if last else environment(self.pipeline))["Git commit"]
 
     def _experiment(self) -> str:
         """A deleted experiment keeps its name, so it is restored, with its runs."""

@@ -24,8 +24,10 @@ class Pipeline:
     file: Path
     study: Study
     settings: PipelineSettings
+    overrides: Sequence[str]
     is_variant: bool
     """Whether it must leave the outputs under its name alone, as when it has overrides."""
+    reads_environment: bool
 
     @property
     def name(self) -> str:
@@ -36,6 +38,11 @@ class Pipeline:
         """The user's files and folders, by their keys."""
         return {key: value for key, value in flatten(self.settings) if isinstance(value, Path)}
 
+    def owns(self, path: Path) -> bool:
+        """Whether a path lies in one of the folders that a run replaces."""
+        folders = (self.workspace.data / self.name / asset.name for asset in self.study.assets)
+        return any(path.resolve().is_relative_to(folder.resolve()) for folder in folders)
+
 
 def load_pipeline(workspace: Workspace, name_or_path: str, overrides: Sequence[str] = ()) -> Pipeline:
     """Read a pipeline by its name in the workspace or its path. Each override is `key.inner=value`."""
@@ -44,6 +51,8 @@ def load_pipeline(workspace: Workspace, name_or_path: str, overrides: Sequence[s
     if name_or_path not in known and not (file.suffix in (".yaml", ".yml") and file.is_file()):
         raise InputError(f"There is no pipeline '{name_or_path}'. {suggestion(file.stem, known)}")
     check_name(file.stem)
+    if name_or_path in known and all(file.with_suffix(suffix).exists() for suffix in (".yaml", ".yml")):
+        raise InputError(f"pipelines/ has both {file.stem}.yaml and {file.stem}.yml. Rename one.")
 
     source = workspace.relative(file)
     written = _read(file, source)
@@ -59,7 +68,11 @@ def load_pipeline(workspace: Workspace, name_or_path: str, overrides: Sequence[s
 
     settings = parse(study.settings, written, source + " with --set" * bool(overrides), workspace.root)
     shadows_another = file.stem in known and not known[file.stem].samefile(file)
-    return Pipeline(workspace, file, study, settings, is_variant=bool(overrides) or shadows_another)
+    variables = any("${" in str(value) for _, value in flatten(written))
+    pipeline = Pipeline(workspace, file, study, settings, overrides, bool(overrides) or shadows_another, variables)
+    if endangered := [key for key, path in pipeline.inputs.items() if pipeline.owns(path)]:
+        raise InputError(f"{source}: {endangered[0]}: it lies among this pipeline's outputs. Move it to data/raw/.")
+    return pipeline
 
 
 def load_all(workspace: Workspace) -> dict[str, Pipeline | InputError]:
@@ -70,6 +83,8 @@ def load_all(workspace: Workspace) -> dict[str, Pipeline | InputError]:
             loaded[name] = load_pipeline(workspace, name)
         except InputError as error:
             loaded[name] = error
+        except Exception as error:  # noqa: BLE001 - running it by name shows the traceback
+            loaded[name] = InputError(f"{type(error).__name__}: {error}")
     return loaded
 
 
@@ -125,8 +140,9 @@ def _parse_yaml(text: str | bytes, source: str) -> Any:
             f"{source}, line {error.problem_mark.line + 1}: not valid YAML: {error.problem}. "
             "Indent with spaces, give each key once, and quote text that holds : # { or [."
         ) from None
-    except (YAMLError, ValueError, TypeError, RecursionError) as error:
-        raise InputError(f"{source}: not valid YAML in UTF-8: {str(error).splitlines()[0]}.") from None
+    except (YAMLError, AssertionError, KeyError, RecursionError, TypeError, ValueError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{source}: not valid YAML in UTF-8: {cause}.") from None
 
 
 def _assign(section: dict[str, Any], key: str, value: Any) -> None:

@@ -8,7 +8,7 @@ import dagster as dg
 from studyline.errors import InputError
 from studyline.evidence.results import Results
 from studyline.orchestration import versioning
-from studyline.orchestration.definitions import open_instance, pipeline_assets
+from studyline.orchestration.definitions import OVERRIDES, asset_key, open_instance, pipeline_assets
 from studyline.orchestration.pipeline import Pipeline
 from studyline.orchestration.steps import Outcome, Runner
 
@@ -35,6 +35,7 @@ def run_pipeline(
     if beyond := [name for name in forced if study.asset(name) not in wanted]:
         raise InputError(f"--force {beyond[0]} lies beyond --until {until}. Leave one of them out.")
     if not pipeline.is_variant:
+        versioning.refuse_taken_name(pipeline.workspace, pipeline.name)
         versioning.write_stages(pipeline.workspace)
 
     runner, outcomes = Runner(pipeline, say, forced), dict[str, Outcome]()
@@ -50,9 +51,10 @@ def run_pipeline(
     with open_instance(pipeline.workspace) as instance:
         dg.materialize(
             pipeline_assets(pipeline, lambda context: runner, observe),
-            selection=[dg.AssetKey([pipeline.name, asset.name]) for asset in wanted],
+            selection=[asset_key(pipeline, asset.name) for asset in wanted],
             instance=instance,
-            run_config=_QUIET,
+            resources={"overrides": OVERRIDES},
+            run_config=_QUIET | {"resources": {"overrides": {"config": {"set": list(pipeline.overrides)}}}},
             tags={"pipeline": pipeline.name},
             raise_on_error=False,
         )

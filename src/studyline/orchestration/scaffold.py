@@ -2,13 +2,14 @@
 
 import shutil
 import subprocess
+import warnings
 from importlib.resources import files
 from pathlib import Path
 
 from studyline.errors import InputError
 from studyline.orchestration.pipeline import check_name
 from studyline.orchestration.study import find_study, study_names
-from studyline.orchestration.versioning import dvc, write_stages
+from studyline.orchestration.versioning import dvc, refuse_taken_name, write_stages
 from studyline.orchestration.workspace import Workspace
 
 WORKSPACE_FILES = {
@@ -20,7 +21,8 @@ WORKSPACE_FILES = {
     ),
     "mlflow/README.md": (
         "MLflow's database and artifacts. A run restores its own entries, so they are not versioned.\n"
-        "To browse them: `mlflow server --backend-store-uri sqlite:///mlflow/mlflow.db --workers 1`\n"
+        "To browse them, from the workspace:\n\n"
+        "    MLFLOW_DISABLE_TELEMETRY=true mlflow server --backend-store-uri sqlite:///mlflow/mlflow.db --workers 1\n"
     ),
 }
 GIT_IGNORES = """\
@@ -58,6 +60,10 @@ def create_workspace(folder: Path) -> Workspace:
         raise InputError(f"{folder}: cannot make a workspace here: {error.strerror}. Choose another folder.") from None
 
     if not (workspace.root / ".git").exists():
+        if outer := next((parent for parent in workspace.root.parents if (parent / ".git").exists()), None):
+            warnings.warn(
+                f"the workspace is a Git repository of its own. Ignore it in {outer}'s .gitignore.", stacklevel=1
+            )
         subprocess.run(["git", "init", "--quiet"], cwd=workspace.root, check=True, capture_output=True)
     if not (workspace.root / ".dvc").exists():
         dvc(workspace, "init").check_returncode()
@@ -71,6 +77,7 @@ def create_pipeline(workspace: Workspace, name: str, study: str, data: Path | No
     check_name(name)
     if name in workspace.pipeline_files():
         raise InputError(f"The pipeline '{name}' exists. Edit it, or choose another name.")
+    refuse_taken_name(workspace, name)
     study = study.lower()
     draft = find_study(study).draft
     text = draft(data, workspace.relative(data), options) if data else _demo(study)

@@ -103,7 +103,10 @@ class Runner:
             if manifest.faults:
                 store.reject(manifest)
                 return Outcome("failed", folder, manifest, reasons)
-            store.publish(staged, manifest, folder)
+            if kept := store.publish(staged, manifest, folder):
+                self.say(
+                    f"warning: {asset.name} held other files. They are now in {pipeline.workspace.relative(kept)}."
+                )
         self.say(f"{asset.name}: computed in {manifest.seconds} s")
         return Outcome("computed", folder, manifest, reasons)
 
@@ -121,15 +124,17 @@ class Runner:
         return step.function(**arguments)
 
     def _provenance(self, plans: dict[str, Plan]) -> Provenance:
-        checks = []
+        checks, warnings = [], []
         for asset, plan in plans.items():
             for name, verdict in (plan.manifest.checks if plan.manifest else {}).items():
                 met = verdict.expectations - len(verdict.warnings)
                 checks.append(
                     f"The data check '{name}' passed on {asset}: {met} of {verdict.expectations} expectations were met."
                 )
-                checks += [f"Warning: {warning}" for warning in verdict.warnings]
-        return Provenance(self.pipeline.name, self.planner.described_settings(), checks, environment(self.pipeline))
+                warnings += verdict.warnings
+        return Provenance(
+            self.pipeline.name, self.planner.described_settings(), checks, warnings, environment(self.pipeline)
+        )
 
 
 def _validate(suites: Any) -> Verdict:

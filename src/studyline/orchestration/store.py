@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -90,16 +91,24 @@ class Store:
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
-    def publish(self, staged: Path, manifest: Manifest, folder: Path) -> None:
-        """Swap a finished folder in. A folder cannot be replaced in one step, so `recover` covers the gap."""
+    def publish(self, staged: Path, manifest: Manifest, folder: Path) -> Path | None:
+        """Swap a finished folder in. A folder cannot be replaced in one step, so `recover` covers the gap.
+
+        Returns:
+            Where the old folder was kept, if it held files that Studyline may not have made.
+        """
         write_whole(staged / MANIFEST, manifest.model_dump_json(indent=1))
         folder.parent.mkdir(parents=True, exist_ok=True)
-        replaced = self._work / "replaced" / folder.name
+        replaced, kept = self._work / "replaced" / folder.name, None
         if folder.exists():
+            old = read_manifest(folder)
+            if stored_files(folder).keys() - (old.files if old else {}):
+                kept = Path(tempfile.mkdtemp(prefix=f"{folder.name}.kept-", dir=folder.parent))
             replaced.parent.mkdir(exist_ok=True)
-            folder.rename(replaced)
+            folder.rename(kept or replaced)
         staged.rename(folder)
         shutil.rmtree(replaced.parent, ignore_errors=True)
+        return kept
 
     def recover(self, asset: str) -> None:
         """Put the last good output back, if a run was killed between the two renames."""

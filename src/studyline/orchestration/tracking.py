@@ -14,6 +14,8 @@ def record(planner: Planner, asset: Asset, outcome: Outcome, dagster_run: str) -
         database.relocate()
         run = database.run(pipeline.name, planner.recipe.fingerprint)
         logged = run is not None and run.holds(asset, content)
+        if run and pipeline.is_variant and asset.role == "report":  # it must not replace the pipeline's own
+            logged = (run.artifacts / asset.name).is_dir()
         version = database.version(pipeline.name, content) if asset.role == "model" else None
         registered = asset.role != "model" or (version is not None and (version.is_current or pipeline.is_variant))
         if run and logged and registered:
@@ -22,7 +24,7 @@ def record(planner: Planner, asset: Asset, outcome: Outcome, dagster_run: str) -
         from studyline.orchestration.mlflow_writer import Writer  # takes seconds to import
 
         writer = Writer(database, planner)
-        run = run or writer.start_run(outcome, dagster_run)
+        run = run or writer.start_run(dagster_run)
         if not logged:
             writer.log(run, asset, outcome)
         if not registered:

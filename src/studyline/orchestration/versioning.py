@@ -25,23 +25,29 @@ _COMMAND = "studyline run "
 
 def write_stages(workspace: Workspace) -> None:
     """A pipeline that does not load keeps the stage that it had."""
-    file, yaml = workspace.root / "dvc.yaml", YAML(typ="safe", pure=True)
-    yaml.default_flow_style, yaml.representer.sort_base_mapping_type_on_output = False, False
     pipelines = load_all(workspace)
     with workspace.lock("dvc-yaml"):
-        try:
-            document = (yaml.load(file) if file.is_file() else None) or {}
-            stages = {
-                name: stage
-                for name, stage in (document.get("stages") or {}).items()
-                if name in pipelines or stage.get("cmd") != _COMMAND + name
-            }
-        except (YAMLError, AttributeError):
-            raise InputError("dvc.yaml is not a valid DVC file. Mend it, or delete it to have it made again.") from None
-        stages |= {name: _stage(pipeline) for name, pipeline in pipelines.items() if isinstance(pipeline, Pipeline)}
-        text = io.StringIO()
+        document = _read(workspace)
+        stages = {
+            name: stage for name, stage in document["stages"].items() if name in pipelines or not _is_ours(name, stage)
+        }
+        for name, pipeline in pipelines.items():
+            if isinstance(pipeline, Pipeline) and (name not in stages or _is_ours(name, stages[name])):
+                stages[name] = _stage(pipeline)
+        text, yaml = io.StringIO(), YAML(typ="safe", pure=True)
+        yaml.default_flow_style, yaml.representer.sort_base_mapping_type_on_output = False, False
         yaml.dump(document | {"stages": stages}, text)
-        write_whole(file, _HEADER + text.getvalue())
+        write_whole(workspace.root / "dvc.yaml", _HEADER + text.getvalue())
+
+
+def refuse_taken_name(workspace: Workspace, name: str) -> None:
+    if (stage := _read(workspace)["stages"].get(name)) and not _is_ours(name, stage):
+        raise InputError(f"dvc.yaml has a stage of your own called '{name}'. Rename it, or the pipeline.")
+
+
+def stage_is_outdated(pipeline: Pipeline) -> bool:
+    stage = _read(pipeline.workspace)["stages"].get(pipeline.name)
+    return stage is not None and not pipeline.is_variant and stage != _stage(pipeline)
 
 
 def record(runner: Runner) -> None:
@@ -60,6 +66,7 @@ def record(runner: Runner) -> None:
         # Under `dvc repro`, DVC holds its own lock and commits for itself.
         if pipeline.name not in workspace.pipeline_files() or "DVC_STAGE" in os.environ:
             return
+        refuse_taken_name(workspace, pipeline.name)
         write_stages(workspace)
         with workspace.lock("dvc"):
             stamp = workspace.work / "pipelines" / pipeline.name / "committed"
@@ -77,6 +84,19 @@ def dvc(workspace: Workspace, *arguments: str) -> subprocess.CompletedProcess[st
     return subprocess.run(command, cwd=workspace.root, capture_output=True, text=True, stdin=subprocess.DEVNULL)
 
 
+def _read(workspace: Workspace) -> dict[str, Any]:
+    file = workspace.root / "dvc.yaml"
+    try:
+        document = dict((YAML(typ="safe", pure=True).load(file) if file.is_file() else None) or {})
+        return document | {"stages": {name: dict(stage) for name, stage in (document.get("stages") or {}).items()}}
+    except (YAMLError, AttributeError, TypeError, ValueError):
+        raise InputError("dvc.yaml is not a valid DVC file. Mend it, or delete it to have it made again.") from None
+
+
+def _is_ours(name: str, stage: dict[str, Any]) -> bool:
+    return bool(stage.get("cmd") == _COMMAND + name)
+
+
 def _signature(pipeline: Pipeline) -> str:
     """Changes whenever anything that DVC looks at does. It spares an idle run the second that DVC takes."""
     root = pipeline.workspace.root
@@ -92,7 +112,11 @@ def _stage(pipeline: Pipeline) -> dict[str, Any]:
     in_checkout = [
         folder for folder in code if folder.is_relative_to(workspace.root) and "site-packages" not in folder.parts
     ]
-    inside = [path for path in pipeline.inputs.values() if path.is_relative_to(workspace.root)]
+    inside = [
+        path
+        for path in pipeline.inputs.values()
+        if path.is_relative_to(workspace.root) and not pipeline.reads_environment
+    ]
     stage: dict[str, Any] = {
         "cmd": _COMMAND + pipeline.name,
         "deps": [workspace.relative(path) for path in (pipeline.file, *inside, *in_checkout)],
@@ -106,5 +130,5 @@ def _stage(pipeline: Pipeline) -> dict[str, Any]:
         ],
         "metrics": [{f"{outputs}/metrics.json": {"cache": False, "persist": True}}],
     }
-    # An outside path differs from one machine to the next, so only Studyline can tell whether it changed.
+    # An outside or variable path differs between machines, so only Studyline can tell whether it changed.
     return stage | ({"always_changed": True} if len(inside) < len(pipeline.inputs) else {})

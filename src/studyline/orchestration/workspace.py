@@ -1,5 +1,6 @@
 """Where things are in a workspace."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -12,6 +13,10 @@ from studyline.errors import InputError
 @dataclass(frozen=True)
 class Workspace:
     root: Path
+
+    def __post_init__(self) -> None:
+        if re.search(r"\?|%[0-9a-fA-F]{2}", str(self.root)):  # Dagster would read its database's path as a URL
+            raise InputError(f"{self.root}: a workspace's path cannot hold ? or a code such as %20. Rename the folder.")
 
     @classmethod
     def find(cls) -> Self:
