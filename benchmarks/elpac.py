@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -123,6 +124,7 @@ def main() -> None:
     if "STUDYLINE_OPEN_DATA" not in os.environ:
         sys.exit("Set STUDYLINE_OPEN_DATA to the folder that holds aging/. See docs/elpac.md.")
     torch.set_num_threads(1)
+    warnings.filterwarnings("ignore", ".*no feature is measured")  # hiding a modality leaves some rows empty
     folder = Path(os.environ["STUDYLINE_OPEN_DATA"], "aging", "sustain_sim")
     figures: Figures = {
         "commit": subprocess.check_output(["git", "describe", "--always", "--dirty"], cwd=HERE, text=True).strip(),

@@ -154,7 +154,7 @@ class ModelSettings(Settings):
     endpoint_subtypes: dict[str, tuple[int, ...]] = Field(default_factory=dict)
     """The subtypes, counted from 1, that an endpoint group may belong to. By default, any."""
     grid_points: int = Field(31, ge=11, le=61)
-    components: int = Field(8, ge=3, le=16)
+    components: int = Field(12, ge=3, le=16)
     """Velocity components in each trajectory."""
 
     @field_validator("subtypes", "axes", mode="before")
