@@ -37,13 +37,13 @@ def timing(model: Elpac) -> Tensor:
 
 
 def order_violations(model: Elpac) -> list[tuple[int, str, str]]:
-    """(subtype, expected first, expected second) wherever the data overruled `model.order`."""
+    """(subtype, expected first, expected second) wherever the data overruled `model.order` by a grid step."""
     by_modality = dict(zip(model.design.modalities, timing(model).T, strict=True))
     return [
         (subtype + 1, first, second)
         for subtype in range(model.subtypes)
         for first, second in pairwise(model.description.structure.order)
-        if by_modality[first][subtype] > by_modality[second][subtype]
+        if by_modality[first][subtype] - by_modality[second][subtype] > 1 / len(model.scale.mass)
     ]
 
 
