@@ -8,17 +8,15 @@ from pydantic import field_validator
 from studyline.settings import InputPath, Names, Settings
 
 
-class TableFormat(Settings):
-    """What a table file cannot say about itself."""
+class Notation(Settings):
+    """How a file writes its text, numbers and dates."""
 
-    sheet: str | None = None
-    """The Excel sheet. Needed only when several could be the table."""
     encoding: str = "utf-8"
     """The encoding of a text file, such as cp1252 or utf-16."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark. Needed only when the numbers leave it open, as 1,234 does."""
-    missing: Names = ()
-    """Codes that mean "not measured", such as -999. Blanks, NA and the like always do."""
+    dates: Literal["month_first", "day_first"] | None = None
+    """The order of day and month. Needed only when the dates leave it open, as 01/02/2024 does."""
 
     @field_validator("encoding")
     @classmethod
@@ -28,6 +26,15 @@ class TableFormat(Settings):
         except LookupError:
             raise ValueError("Unknown encoding. Common ones are utf-8, cp1252 and utf-16.") from None
         return codecs.lookup(encoding).name
+
+
+class TableFormat(Notation):
+    """What a table file cannot say about itself."""
+
+    sheet: str | None = None
+    """The Excel sheet. Needed only when several could be the table."""
+    missing: Names = ()
+    """Codes that mean "not measured", such as -999. Blanks, NA and the like always do."""
 
 
 class TableFile(TableFormat):

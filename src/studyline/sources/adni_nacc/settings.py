@@ -1,0 +1,46 @@
+"""Settings of the ADNI and NACC source. Loaded by every command, so nothing heavy is imported here."""
+
+from typing import Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from studyline.errors import suggestion
+from studyline.settings import InputPath, Names
+from studyline.sources.settings import Notation
+
+AMYLOID_SOURCES = ("pet", "csf", "clinician")
+
+
+class ReadingRules(Notation):
+    """How the tables of a download become one row for each visit."""
+
+    window_days: int = Field(180, ge=0, le=36_500)
+    """The furthest that a scan or a sample may lie from its visit."""
+    columns: dict[str, str] = Field(default_factory=dict)
+    """A documented column's name, alone or as TABLE.NAME, and what this release calls it."""
+    amyloid_from: Names = Field(AMYLOID_SOURCES, min_length=1)
+    """What may decide amyloid status, in order of preference."""
+    centiloid_threshold: float = 20
+    """A scan that comes without a status is positive from this value on."""
+
+    @field_validator("amyloid_from")
+    @classmethod
+    def _known_sources(cls, sources: tuple[str, ...]) -> tuple[str, ...]:
+        for source in sources:
+            if source.lower() not in AMYLOID_SOURCES:
+                raise ValueError(f"Unknown source '{source}'. {suggestion(source, AMYLOID_SOURCES)}")
+        return tuple(dict.fromkeys(source.lower() for source in sources))
+
+
+class Downloads(ReadingRules):
+    """The folders into which ADNI's and NACC's tables were downloaded."""
+
+    kind: Literal["adni_nacc"] = "adni_nacc"
+    adni: InputPath | None = None
+    nacc: InputPath | None = None
+
+    @model_validator(mode="after")
+    def _some_folder(self) -> Self:
+        if self.adni is None and self.nacc is None:
+            raise ValueError("Expected `adni`, `nacc` or both: the folders that hold the downloaded tables.")
+        return self
