@@ -23,12 +23,15 @@ def repeatable(seed: int, compute: Compute) -> Iterator[None]:
         raise InputError("compute.device: torch finds no CUDA device here. Set it to cpu.")
     threads = torch.get_num_threads()
     torch.set_num_threads(compute.threads)
+    flushing = torch.tensor(1e-40).item() == 0  # torch cannot be asked
+    torch.set_flush_denormal(True)  # vanishing probabilities are otherwise slow to multiply on some CPUs
     try:
         with torch.random.fork_rng(), threadpool_limits(compute.threads):
             torch.manual_seed(seed)
             yield
     finally:
         torch.set_num_threads(threads)
+        torch.set_flush_denormal(flushing)
 
 
 def fit(

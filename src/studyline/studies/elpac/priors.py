@@ -44,22 +44,22 @@ class Prior(nn.Module):
     members: Tensor
     terminal: Tensor
 
-    def __init__(self, features: Features, order: list[int], order_strength: float) -> None:
+    def __init__(self, features: Features, order: list[int], order_strength: float, shared_gates: bool = False) -> None:
         super().__init__()
         for name, tensor in features._asdict().items():
             self.register_buffer(name, tensor)
-        self.order, self.order_strength = order, order_strength
+        self.order, self.order_strength, self.shared_gates = order, order_strength, shared_gates
 
     def parameters_at(self, z: Coordinates) -> Parameters:
         terminal, changes = z["trajectory"][..., 0], z["trajectory"][..., 1:].mT
         changes = torch.where(self.direction == 0, changes, self.direction * softplus(changes))
         loadings = z["loadings"] * self.spread[:, None]
-        onset = 0.3 + 0.4 * z["onset"]
+        onset = (0.3 + 0.4 * z["onset"]).expand(len(terminal), -1)
         return Parameters(
             terminal=self.terminal + self.spread * terminal,
             changes=_CHANGE_UNIT * self.spread * changes,
             loadings=normalize(loadings, dim=0),
-            amplitude=loadings.norm(dim=0) * (0.5 * z["amplitude"]).exp(),
+            amplitude=loadings.norm(dim=0) * (0.5 * z["amplitude"]).exp().expand_as(onset),
             onset=onset,
             offset=onset + 1.5 * (0.6 * z["duration"]).exp(),
             gate_width=_GATE_WIDTH * (0.4 * z["gate_width"]).exp(),
@@ -73,13 +73,14 @@ class Prior(nn.Module):
         monotone = (changes * self.direction).clamp(0.1, 20).expm1().log()
         changes = torch.where(self.direction == 0, changes, monotone)
         terminal = (start.terminal - self.terminal) / self.spread
+        gates = torch.zeros_like(start.amplitude[:1] if self.shared_gates else start.amplitude)
         return {
             "trajectory": torch.cat([terminal[..., None], changes.mT], dim=-1),
             "loadings": start.loadings * start.amplitude[0] / self.spread[:, None],
             "sparsity": torch.ones(len(self.members), start.loadings.shape[1]),
-            "amplitude": torch.zeros_like(start.amplitude),
-            "onset": torch.full_like(start.amplitude, -0.5),
-            "duration": torch.zeros_like(start.amplitude),
+            "amplitude": gates,
+            "onset": gates - 0.5,
+            "duration": gates,
             "gate_width": torch.ones_like(start.gate_width),
             "noise": ((start.noise - self.least_noise) / self.spread**2).clamp(min=0.02).log(),
             "shares": (start.shares[1:] / start.shares[0]).log(),
