@@ -4,6 +4,7 @@ import logging
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from multiprocessing import parent_process
 from typing import Any
 
 import lightning
@@ -47,7 +48,7 @@ def fit(
     with (
         repeatable(seed, compute),
         _quiet(),
-        tqdm(total=epochs, desc=label, unit="epoch", leave=False, disable=None) as bar,
+        tqdm(total=epochs, desc=label, unit="epoch", leave=False, disable=bool(parent_process()) or None) as bar,
     ):
         recorder = _Epochs(seed, bar)
         trainer = lightning.Trainer(
