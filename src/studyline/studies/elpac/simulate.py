@@ -1,6 +1,6 @@
 """A simulated memory-clinic cohort whose stages, subtypes and axes are known.
 
-It shares no code with the model, and its trajectories are ramps of another shape than the model's sigmoids.
+It is one table, and shares no code with the model. `simulated.downloads` writes two cohorts in their own layouts.
 """
 
 from dataclasses import dataclass
@@ -8,10 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
-from scipy.special import expit
 
 from studyline.studies.elpac.settings import Design, Feature, SimulatedSource
+from studyline.studies.elpac.simulated.disease import (
+    Course,
+    draw_activations,
+    draw_loadings,
+    draw_subtypes,
+    draw_trajectories,
+)
 
 
 class _Marker(NamedTuple):
@@ -90,15 +95,18 @@ def simulate(settings: SimulatedSource) -> Simulation:
     person = np.sort(np.r_[np.arange(settings.people), returning])
     years_later = np.r_[False, np.diff(person) == 0] * sampling.uniform(1, 3, len(person))
     stage = np.minimum(sampling.random(settings.people)[person] + 0.02 * years_later, 1)
-    shares = np.arange(settings.subtypes, 0, -1) + 1.0
-    subtype = sampling.choice(settings.subtypes, settings.people, p=shares / shares.sum())[person]
+    subtype = draw_subtypes(sampling, settings.subtypes, settings.people)[person]
     age = sampling.normal(70, 6, settings.people)[person] + 4 * stage + years_later
     female = (sampling.random(settings.people) < 0.55)[person]
 
-    trajectory = _trajectories(biology, settings.subtypes, modality, stage, subtype)
+    course = Course(middle=0.3 + 0.12 * modality, leeway=0.18, size=(3, 6), duration=(0.5, 1))
+    trajectory = draw_trajectories(biology, course, settings.subtypes, stage, subtype)
     age_effect, sex_effect = biology.uniform(0, 0.07, len(signs)), biology.normal(0, 0.3, len(signs))
-    loadings = _loadings(biology, settings.axes, modality) * signs[:, None]
-    activation = _activations(biology, settings, stage, subtype)
+    loadings = draw_loadings(biology, settings.axes, modality) * signs[:, None]
+    if settings.activation == "constant":
+        activation = np.tile(biology.uniform(2, 3, settings.axes), (len(stage), 1))
+    else:
+        activation = draw_activations(biology, settings.axes, settings.subtypes, stage, subtype)
     scores = (
         signs * (trajectory + np.outer(age - 70, age_effect))
         + np.outer(female - 0.5, sex_effect)
@@ -133,47 +141,3 @@ def simulate(settings: SimulatedSource) -> Simulation:
             pl.Series(f"axis_{axis + 1}", column * spreads) for axis, column in enumerate(loadings.T)
         ),
     )
-
-
-def _trajectories(
-    rng: np.random.Generator,
-    subtypes: int,
-    modality: NDArray[np.int64],
-    stage: NDArray[np.float64],
-    subtype: NDArray[np.int64],
-) -> NDArray[np.float64]:
-    """Smooth ramps, later from one modality to the next, which each subtype shifts and scales."""
-    shape = (subtypes, len(modality))
-    middle = 0.3 + 0.12 * modality + rng.uniform(-0.18, 0.18, shape)
-    size = rng.uniform(3, 6, len(modality)) * rng.uniform(0.6, 1.4, shape)
-    duration = rng.uniform(0.5, 1.0, len(modality))
-
-    def ramp(at: NDArray[np.float64]) -> NDArray[np.float64]:
-        progress = np.clip((at[:, None] - middle[subtype]) / duration + 0.5, 0, 1)
-        return np.asarray(progress**2 * (3 - 2 * progress))
-
-    return np.asarray(size[subtype] * (ramp(stage) - ramp(np.zeros_like(stage))))
-
-
-def _loadings(rng: np.random.Generator, axes: int, modality: NDArray[np.int64]) -> NDArray[np.float64]:
-    """Each axis joins three features from each of two modalities. Axes may share features."""
-    loadings = np.zeros((len(modality), axes))
-    for axis in range(axes):
-        for joined in (axis, (axis + 1) % len(_MARKERS)):
-            members = rng.choice(np.flatnonzero(modality == joined), 3, replace=False)
-            loadings[members, axis] = rng.uniform(0.5, 1, 3) * rng.choice([1, -1], p=[0.75, 0.25])
-    return np.asarray(loadings / np.linalg.norm(loadings, axis=0))
-
-
-def _activations(
-    rng: np.random.Generator,
-    settings: SimulatedSource,
-    stage: NDArray[np.float64],
-    subtype: NDArray[np.int64],
-) -> NDArray[np.float64]:
-    if settings.activation == "constant":
-        return np.tile(rng.uniform(2, 3, settings.axes), (len(stage), 1))
-    onsets = np.linspace(0.2, 0.7, settings.axes)
-    onset = np.array([np.roll(onsets, shift) for shift in range(settings.subtypes)])
-    amplitude = rng.uniform(2, 3.5, onset.shape)
-    return np.asarray(amplitude[subtype] * expit((stage[:, None] - onset[subtype]) / 0.07))
