@@ -1,14 +1,16 @@
-"""Typing the cells of a table: columns found by name, numbers as people write them, all faults at once."""
+"""Typing the cells of a table: columns found by name, numbers and dates as people write them, all faults at once."""
 
+import copy
 import re
-import unicodedata
 from collections.abc import Collection, Sequence
 from typing import Self
 
 import polars as pl
 
 from studyline.errors import InputError, rows_phrase, suggestion
-from studyline.sources.settings import TableFormat
+from studyline.sources.dates import readings
+from studyline.sources.names import fold_name as fold_name
+from studyline.sources.settings import Notation, TableFormat
 
 ROW = "_row"
 """The column that keeps each record's row number in its file, for messages."""
@@ -20,15 +22,12 @@ _PADDING = r"^[\s\p{Cc}\p{Cf}]+|[\s\p{Cc}\p{Cf}]+$"  # also NULs and zero-width 
 _FORMULA_ERROR = r"^#(DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!)$"
 _BLANKS = ["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", ".", "-", "--", "–", "—", "?"]
 _BLANK_NUMBERS = ["none", "missing"]  # as labels, these may mean something
+_BLANK_DATES = ["nat", "0000-00-00"]  # pandas' and MySQL's
+_DATE_ORDERS = ("month_first", "day_first")
 _TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _SUMMARY_LABELS = ["total", "totals", "grand total", "sum", "mean", "average"]
 _SUMMARY_ROWS = 5  # a mean may be followed by its SD, range and count
 _GROUPING_MARK = {".": ",", ",": "."}
-
-
-def fold_name(name: str) -> str:
-    """A column name without its letter case and word separators."""
-    return re.sub(r"[\s_.\-\u200b-\u200f\ufeff]+", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
 def fold_label(label: pl.Expr) -> pl.Expr:
@@ -57,7 +56,7 @@ class Table:
         header: Sequence[str | None],
         cells: pl.DataFrame,
         rows: pl.Series,
-        form: TableFormat,
+        form: Notation,
         comma_locale: bool = False,
     ) -> None:
         self.name = name
@@ -67,9 +66,13 @@ class Table:
         self._rows = rows.alias(ROW)
         self._form = form
         self._comma_locale = comma_locale
+        self._missing: tuple[str, ...] = ()
+        self._remedy = "Correct or empty the cell."
+        if isinstance(form, TableFormat):
+            self._missing, self._remedy = form.missing, "Correct the cell, or list the code under `missing`."
 
     @classmethod
-    def from_frame(cls, frame: pl.DataFrame, name: str = "the table", form: TableFormat | None = None) -> Self:
+    def from_frame(cls, frame: pl.DataFrame, name: str = "the table", form: Notation | None = None) -> Self:
         rows = frame[ROW] if ROW in frame else pl.int_range(1, frame.height + 1, eager=True)
         return cls(name, frame.columns, frame, rows, form or TableFormat())
 
@@ -89,13 +92,28 @@ class Table:
         numbers = text.str.contains(_number_pattern(".")) | text.str.contains(_number_pattern(","))
         return 2 * numbers.sum() >= len(text)
 
+    def without(self, pattern: str, names: Collection[str]) -> Self:
+        """The table with a pattern erased from the text of some columns, such as the > of >1700."""
+        table = copy.copy(self)
+        table._cells = list(self._cells)
+        for index in (index for name in names for index in self._positions(name)):
+            cells = self._cells[index]
+            if cells.dtype == SHEET_CELL:
+                text = pl.field("text").str.replace(pattern, "")
+                table._cells[index] = pl.select(pl.lit(cells).struct.with_fields(text)).to_series()
+            elif cells.dtype in (pl.String, pl.Categorical, pl.Enum):
+                table._cells[index] = cells.cast(pl.String).str.replace(pattern, "")
+        return table
+
     def select(
         self,
         *,
         identifiers: Collection[str] = (),
         labels: Collection[str] = (),
         numbers: Collection[str] = (),
+        dates: Collection[str] = (),
         restricted: bool = True,
+        may_be_empty: bool = False,
     ) -> pl.DataFrame:
         """The named columns, typed and under the names asked for, with row numbers and without empty rows.
 
@@ -103,10 +121,12 @@ class Table:
             identifiers: Text kept as written, so that 007 stays 007.
             labels: Categories, in the spelling of `fold_label`.
             numbers: Finite floats, or null where not measured.
+            dates: Calendar days, without their time.
             restricted: Quote no cell in a message.
+            may_be_empty: Accept a table without records.
         """
         faults: list[str] = []
-        names = (*identifiers, *labels, *numbers)
+        names = (*identifiers, *labels, *numbers, *dates)
         # Until one name is found, the supposed header may be someone's record.
         header_known = any(map(self.has, names))
         found = {name: self._find(name, restricted, header_known, faults) for name in names}
@@ -114,12 +134,13 @@ class Table:
         texts = {name: self._sound_text(cells[name], faults) for name in (*identifiers, *labels) if name in cells}
         columns = {name: self._labels(text) if name in labels else text for name, text in texts.items()}
         columns |= self._numbers([cells[name] for name in numbers if name in cells], restricted, faults)
+        columns |= self._dates([cells[name] for name in dates if name in cells], restricted, faults)
         if faults:
             raise InputError(*faults)
 
         frame = pl.DataFrame([self._rows, *columns.values()])
         frame = frame.filter(pl.any_horizontal(pl.nth(range(1, frame.width)).is_not_null()))
-        if frame.is_empty():
+        if frame.is_empty() and not may_be_empty:
             raise InputError(f"{self.name}: no rows under the header. Expected one row for each record.")
         last = frame.tail(_SUMMARY_ROWS)
         for name in identifiers:
@@ -162,20 +183,20 @@ class Table:
 
     def _labels(self, text: pl.Series) -> pl.Series:
         labels = text.to_frame().select(fold_label(pl.first())).to_series()
-        return _blank(labels, labels.is_in(fold_labels([*_BLANKS, *self._form.missing])))
+        return _blank(labels, labels.is_in(fold_labels([*_BLANKS, *self._missing])))
 
     def _number_text(self, cells: pl.Series) -> pl.Series:
         text = cells if cells.dtype == pl.String else _text(cells)
         if text.str.contains("[^0-9.,e+-]").any():  # tidying is slow, and most columns need none
             text = _text(text).str.normalize("NFKC").str.to_lowercase().str.replace("−", "-", literal=True)
-        codes = _BLANKS + _BLANK_NUMBERS + [code.lower() for code in self._form.missing]
+        codes = _BLANKS + _BLANK_NUMBERS + [code.lower() for code in self._missing]
         return _blank(text, text.is_in(codes)).replace(_TRUTH)
 
     def _numbers(self, columns: list[pl.Series], restricted: bool, faults: list[str]) -> dict[str, pl.Series]:
         written = [_written(cells) for cells in columns]
         texts = {cells.name: self._number_text(cells) for cells in written if cells.count()}
         decimal = self._form.decimal or self._decimal_mark(list(texts.values()), faults)
-        codes = pl.Series(self._form.missing, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
+        codes = pl.Series(self._missing, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
         numbers = {}
         for cells in columns:
             values = _stored_numbers(cells)
@@ -192,7 +213,7 @@ class Table:
                 faults.append(
                     f"{self.name}, {rows_phrase(self._rows.filter(faulty).to_list())}, "
                     f"column '{cells.name}': expected a finite number with '{decimal}' as its decimal "
-                    f"mark{found}. Correct the cell, or list the code under `missing`."
+                    f"mark{found}. {self._remedy}"
                 )
             numbers[cells.name] = _blank(values, values.is_in(own_codes.to_list()))
         return numbers
@@ -214,6 +235,36 @@ class Table:
                 'Set `decimal` to "." or ",".'
             )
         return max(proofs, key=lambda mark: proofs[mark])
+
+    def _dates(self, columns: list[pl.Series], restricted: bool, faults: list[str]) -> dict[str, pl.Series]:
+        codes = _BLANKS + _BLANK_NUMBERS + _BLANK_DATES + [code.lower() for code in self._missing]
+        texts = {text.name: _blank(text, text.str.to_lowercase().is_in(codes)) for text in map(_text, columns)}
+        both_ways = {name: readings(text) for name, text in texts.items()}
+        order = self._date_order(both_ways, faults)
+        for name, text in texts.items():
+            if (faulty := text.is_not_null() & both_ways[name][order].is_null()).any():
+                found = "" if restricted else f", found '{text.filter(faulty)[0][:40]}'"
+                faults.append(
+                    f"{self.name}, {rows_phrase(self._rows.filter(faulty).to_list())}, column '{name}': expected a "
+                    f"date such as 2024-02-28, with day and month in one order throughout{found}. {self._remedy}"
+                )
+        return {name: dates[order].alias(name) for name, dates in both_ways.items()}
+
+    def _date_order(self, both_ways: dict[str, pl.DataFrame], faults: list[str]) -> str:
+        """The order that most dates prove. One such as 01/02/2024 proves nothing."""
+        read = {order: sum(dates[order].count() for dates in both_ways.values()) for order in _DATE_ORDERS}
+        if len(set(read.values())) > 1:
+            return max(read, key=lambda order: read[order])
+        if self._form.dates:
+            return self._form.dates
+        for name, dates in both_ways.items():
+            if (open_reading := dates["month_first"] != dates["day_first"]).any():
+                faults.append(
+                    f"{self.name}, row {self._rows.filter(open_reading)[0]}, column '{name}': this date could start "
+                    "with its day or its month. Set `dates` to month_first or day_first."
+                )
+                break
+        return _DATE_ORDERS[0]
 
 
 def _blank(cells: pl.Series, where: pl.Series) -> pl.Series:

@@ -7,22 +7,29 @@ import logging
 import re
 import zipfile
 import zlib
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
+from typing import IO, Any, NamedTuple
 
 import fastexcel
 import polars as pl
 
 from studyline.errors import InputError, listing, rows_phrase, suggestion
-from studyline.sources.settings import TableFormat
-from studyline.sources.table import ROW, SHEET_CELL, Table, fold_name
+from studyline.sources.names import fold_name
+from studyline.sources.settings import Notation, TableFormat
+from studyline.sources.table import ROW, SHEET_CELL, Table
 
 MAX_TEXT_BYTES = 500_000_000
+MAX_WIDE_TEXT_BYTES = 10_000_000_000  # when only some columns are kept
 MAX_EXCEL_BYTES = 50_000_000
 MAX_SHEET_CELLS = 50_000_000
 MAX_PARQUET_CELLS = 250_000_000
 HEADER_SEARCH_ROWS = 50
+
+PARQUET_SUFFIXES = (".parquet", ".pq")
+EXCEL_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 Row = Sequence[str | None]
 
@@ -39,26 +46,60 @@ _SHEET_ERRORS = {
 logging.getLogger("calamine").setLevel(logging.ERROR)  # fastexcel's parser warns of every chart sheet
 
 
-def read_table(path: Path, form: TableFormat | None = None, expect: Collection[str] = ()) -> Table:
+class _TextHeader(NamedTuple):
+    separator: str
+    row: int
+    header: Row
+
+
+class _SheetHeader(NamedTuple):
+    sheet: str
+    row: int
+    header: Row
+
+
+def read_table(
+    path: Path, form: Notation | None = None, expect: Collection[str] = (), *, only_expected: bool = False
+) -> Table:
     """Read the table in a file.
 
     Args:
         path: A Parquet or Excel file, by its suffix; anything else is delimited text, optionally gzipped.
         form: What the file cannot say about itself.
         expect: Names of columns that the caller will ask for. They help to find the header and the sheet.
+        only_expected: Leave the other columns of a text or Parquet file out, which lets it be far larger.
     """
     form = form or TableFormat()
+    wanted = {fold_name(name) for name in expect}
+    with _reading(path):
+        if path.suffix.lower() in PARQUET_SUFFIXES:
+            return _read_parquet(path, form, wanted if only_expected else None)
+        if path.suffix.lower() in EXCEL_SUFFIXES:
+            return _read_excel(path, form, wanted)
+        return _read_text(path, form, wanted, only_expected)
+
+
+def read_header(path: Path, form: Notation | None = None, expect: Collection[str] = ()) -> list[str]:
+    """The columns that `read_table` would find, from the file's first rows alone."""
+    form = form or TableFormat()
+    wanted = {fold_name(name) for name in expect}
+    with _reading(path):
+        if path.suffix.lower() in PARQUET_SUFFIXES:
+            return pl.scan_parquet(path, glob=False).collect_schema().names()
+        if path.suffix.lower() in EXCEL_SUFFIXES:
+            header = _find_sheet(_open_workbook(path), path, form, wanted).header
+        else:
+            with _open_text(path, form, lenient=True) as file:
+                header = _find_text_header(_opening_lines(file), path, wanted).header
+    return [name.strip() for name in _filled(header)]
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
     if not path.is_file():
         raise InputError(f"{path}: no such file. Give the path of a CSV, TSV, Parquet or Excel file.")
-    wanted = {fold_name(name) for name in expect}
     try:
-        match path.suffix.lower():
-            case ".parquet" | ".pq":
-                return _read_parquet(path, form)
-            case ".xlsx" | ".xlsm" | ".xlsb" | ".xls" | ".ods":
-                return _read_excel(path, form, wanted)
-            case _:
-                return _read_text(path, form, wanted)
+        yield
     except (
         OSError,
         EOFError,
@@ -93,63 +134,92 @@ def write_table(frame: pl.DataFrame, path: Path) -> None:
     ).rename(lambda name: f"'{name}" if name.startswith(tuple("=+-@")) else name).write_csv(path)
 
 
-def _read_parquet(path: Path, form: TableFormat) -> Table:
+def _read_parquet(path: Path, form: Notation, only: set[str] | None) -> Table:
     scan = pl.scan_parquet(path, glob=False)
+    if only is not None:
+        scan = scan.select(pl.nth(_places(scan.collect_schema().names(), only)))
     if scan.select(pl.len()).collect().item() * scan.collect_schema().len() > MAX_PARQUET_CELLS:
         raise InputError(f"{path.name}: more than {MAX_PARQUET_CELLS:,} cells. Save only the columns needed.")
     return Table.from_frame(scan.collect(), name=path.name, form=form)
 
 
-def _read_text(path: Path, form: TableFormat, wanted: set[str]) -> Table:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    with opener(path, "rb") as raw:
-        raw.seek(MAX_TEXT_BYTES)  # measures a gzipped file too, without holding it in memory
+def _read_text(path: Path, form: Notation, wanted: set[str], only_wanted: bool) -> Table:
+    limit = MAX_WIDE_TEXT_BYTES if only_wanted else MAX_TEXT_BYTES
+    with _opener(path)(path, "rb") as raw:
+        raw.seek(limit)  # measures a gzipped file too, without holding it in memory
         if raw.read(1):
-            raise InputError(f"{path.name}: more than {MAX_TEXT_BYTES // 10**6} MB of text. Save it as Parquet.")
+            raise InputError(f"{path.name}: more than {limit // 10**6:,} MB of text. Save it as Parquet.")
+    with _open_text(path, form, lenient=only_wanted) as file:
+        opening = _opening_lines(file)
+        found = _find_text_header(opening, path, wanted)
+        kept = _places(found.header, wanted) if only_wanted else range(len(found.header))
+        body = _regular_body(chain(opening, file), found, kept, path)
+
+    schema = pl.Schema({ROW: pl.Int64} | dict.fromkeys(map(str, kept), pl.String))
+    cells = pl.read_csv(body, has_header=False, schema=schema) if body else pl.DataFrame(schema=schema)
+    header = [found.header[index] for index in kept]
+    return Table(path.name, header, cells.drop(ROW), cells[ROW], form, comma_locale=found.separator == ";")
+
+
+def _opener(path: Path) -> Callable[..., IO[Any]]:
+    return gzip.open if path.suffix.lower() == ".gz" else open
+
+
+@contextmanager
+def _open_text(path: Path, form: Notation, lenient: bool) -> Iterator[IO[str]]:
+    """If lenient, a byte outside the encoding is a fault only in a cell that is kept."""
     csv.field_size_limit(MAX_TEXT_BYTES)  # under a wrong separator, a wide table's line is a single cell
     try:
-        with opener(path, "rt", encoding=form.encoding) as file:
-            opening = [file.readline().removeprefix("\ufeff"), *islice(file, 2 * HEADER_SEARCH_ROWS)]
-            previews = {mark: list(csv.reader(opening, delimiter=mark, skipinitialspace=True)) for mark in "\t;|,"}
-            separator = max(previews, key=lambda mark: _table_likeness(previews[mark], wanted))
-            header_index = _find_header(previews[separator], wanted)
-            if header_index is None:
-                raise _empty(path)
-            header = previews[separator][header_index]
-            body = _regular_body(chain(opening, file), separator, header_index, header, path)
+        with _opener(path)(path, "rt", encoding=form.encoding, errors="surrogateescape" if lenient else None) as file:
+            yield file
     except UnicodeError:
         raise InputError(
             f"{path.name}: not {form.encoding} text. Save it as 'CSV UTF-8', or set `encoding` to cp1252 "
             "(Excel's CSV on Windows) or utf-16 (its 'Unicode text')."
         ) from None
 
-    schema = pl.Schema({ROW: pl.Int64} | dict.fromkeys(map(str, range(len(header))), pl.String))
-    cells = pl.read_csv(body, has_header=False, schema=schema) if body else pl.DataFrame(schema=schema)
-    return Table(path.name, header, cells.drop(ROW), cells[ROW], form, comma_locale=separator == ";")
+
+def _opening_lines(file: IO[str]) -> list[str]:
+    first = file.readline().removeprefix("\ufeff")
+    first[:1].encode()  # however lenient the reading, this refuses the mark that opens UTF-16
+    return [first, *islice(file, 2 * HEADER_SEARCH_ROWS)]
 
 
-def _regular_body(lines: Iterable[str], separator: str, header_index: int, header: Row, path: Path) -> bytes:
+def _find_text_header(opening: list[str], path: Path, wanted: set[str]) -> _TextHeader:
+    previews = {mark: list(csv.reader(opening, delimiter=mark, skipinitialspace=True)) for mark in "\t;|,"}
+    separator = max(previews, key=lambda mark: _table_likeness(previews[mark], wanted))
+    if (index := _find_header(previews[separator], wanted)) is None:
+        raise _empty(path)
+    return _TextHeader(separator, index + 1, previews[separator][index])
+
+
+def _places(header: Row, wanted: set[str]) -> list[int]:
+    return [index for index, name in enumerate(header) if name and fold_name(name) in wanted]
+
+
+def _regular_body(lines: Iterable[str], found: _TextHeader, kept: Sequence[int], path: Path) -> bytes:
     """The rows under the header as plain CSV, each led by its number in the file.
 
     polars pads a short row in silence, which would hide a cut-off file, so widths are checked here.
     """
-    width = len(header)
-    named_width = max(index + 1 for index, name in enumerate(header) if name and name.strip())
+    width = len(found.header)
+    named_width = max(index + 1 for index, name in enumerate(found.header) if name and name.strip())
     body = io.BytesIO()
     writer = csv.writer(text := io.TextIOWrapper(body, encoding="utf-8", newline=""))
     ragged: list[int] = []
     rows_by_width: dict[int, list[int]] = {}
-    records = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    records = csv.reader(lines, delimiter=found.separator, skipinitialspace=True, strict=True)
     number = 0
     try:
         for number, record in enumerate(records, start=1):
-            if number <= header_index + 1 or not any(map(str.strip, record)):
+            if number <= found.row or not any(map(str.strip, record)):
                 continue
             if len(record) < named_width or any(map(str.strip, record[width:])):
                 ragged.append(number)
             else:
                 rows_by_width.setdefault(max(len(record), width), []).append(number)
-                writer.writerow([number, *record[:width], *[""] * (width - len(record))])
+                record += [""] * (width - len(record))
+                writer.writerow([number, *(record[index] for index in kept)])
     except csv.Error:
         raise InputError(
             f"{path.name}, row {number + 1}: a cell opens with a quote but does not end with one. Remove the "
@@ -166,14 +236,25 @@ def _regular_body(lines: Iterable[str], separator: str, header_index: int, heade
     return body.getvalue()
 
 
-def _read_excel(path: Path, form: TableFormat, wanted: set[str]) -> Table:
+def _read_excel(path: Path, form: Notation, wanted: set[str]) -> Table:
+    book = _open_workbook(path)
+    found = _find_sheet(book, path, form, wanted)
+    cells = _sheet_cells(book, found.sheet).slice(found.row)
+    return Table(path.name, found.header, cells, pl.int_range(cells.height, eager=True) + found.row + 1, form)
+
+
+def _open_workbook(path: Path) -> fastexcel.ExcelReader:
     _check_workbook_size(path)
-    book = fastexcel.read_excel(path)
-    if form.sheet is not None and form.sheet not in book.sheet_names:
-        raise InputError(f"{path.name}: no sheet '{form.sheet}'. {suggestion(form.sheet, book.sheet_names)}")
+    return fastexcel.read_excel(path)
+
+
+def _find_sheet(book: fastexcel.ExcelReader, path: Path, form: Notation, wanted: set[str]) -> _SheetHeader:
+    chosen, remedy = (form.sheet, "Set `sheet`.") if isinstance(form, TableFormat) else (None, "Keep one.")
+    if chosen is not None and chosen not in book.sheet_names:
+        raise InputError(f"{path.name}: no sheet '{chosen}'. {suggestion(chosen, book.sheet_names)}")
     previews = {
         sheet: _load_sheet(book, sheet, "string", HEADER_SEARCH_ROWS).to_polars().rows()
-        for sheet in ([form.sheet] if form.sheet is not None else book.sheet_names)
+        for sheet in ([chosen] if chosen is not None else book.sheet_names)
     }
     headers = {sheet: index for sheet, rows in previews.items() if (index := _find_header(rows, wanted)) is not None}
     if not headers:
@@ -182,12 +263,9 @@ def _read_excel(path: Path, form: TableFormat, wanted: set[str]) -> Table:
     rank = {sheet: _table_likeness(previews[sheet], wanted)[:2] for sheet in headers}
     candidates = [sheet for sheet in rank if rank[sheet] == max(rank.values())]
     if len(candidates) > 1:
-        raise InputError(f"{path.name}: sheets {listing(candidates)} could each be the table. Set `sheet`.")
-
+        raise InputError(f"{path.name}: sheets {listing(candidates)} could each be the table. {remedy}")
     sheet = candidates[0]
-    cells = _sheet_cells(book, sheet).slice(headers[sheet] + 1)
-    rows = pl.int_range(cells.height, eager=True) + headers[sheet] + 2
-    return Table(path.name, previews[sheet][headers[sheet]], cells, rows, form)
+    return _SheetHeader(sheet, headers[sheet] + 1, previews[sheet][headers[sheet]])
 
 
 def _check_workbook_size(path: Path) -> None:

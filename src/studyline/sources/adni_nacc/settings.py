@@ -6,6 +6,7 @@ from pydantic import Field, field_validator, model_validator
 
 from studyline.errors import suggestion
 from studyline.settings import InputPath, Names
+from studyline.sources.adni_nacc.column_map import faults_in
 from studyline.sources.settings import Notation
 
 AMYLOID_SOURCES = ("pet", "csf", "clinician")
@@ -22,6 +23,13 @@ class ReadingRules(Notation):
     """What may decide amyloid status, in order of preference."""
     centiloid_threshold: float = 20
     """A scan that comes without a status is positive from this value on."""
+
+    @field_validator("columns")
+    @classmethod
+    def _documented_names(cls, columns: dict[str, str]) -> dict[str, str]:
+        if faults := faults_in(columns):
+            raise ValueError("\n".join(faults))
+        return columns
 
     @field_validator("amyloid_from")
     @classmethod

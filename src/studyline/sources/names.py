@@ -1,0 +1,9 @@
+"""Column names in one spelling. Apart from `table`, so that settings can use it without loading polars."""
+
+import re
+import unicodedata
+
+
+def fold_name(name: str) -> str:
+    """A column name without its letter case and word separators."""
+    return re.sub(r"[\s_.\-\u200b-\u200f\ufeff]+", "", unicodedata.normalize("NFKC", name)).casefold()
