@@ -5,13 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from scipy.optimize import brentq
+from scipy.special import ndtr
 from scipy.stats import kstest, multivariate_normal
 
 from studyline.studies.elpac.anchoring import anchor_stages
 from studyline.studies.elpac.encoder import Encoder
-from studyline.studies.elpac.estimator import _cdf, _quantiles
+from studyline.studies.elpac.estimator import INTERVAL, UNDETERMINED, Elpac
 from studyline.studies.elpac.model import elbo, profile_similarity
+from studyline.studies.elpac.predictive import Predictive, predictives
 from studyline.studies.elpac.priors import Features, Prior
+from studyline.studies.elpac.stage_scale import StageScale
 
 SUBTYPES, STAGES, COMPONENTS, AXES = 2, 11, 8, 3
 DIRECTION = torch.tensor([1.0, -1, 1, -1, 0, 1])
@@ -52,6 +56,31 @@ def covariance(mixture, cell):
     return mixture.loadings * mixture.activations[cell] ** 2 @ mixture.loadings.T + mixture.noise.diag()
 
 
+def dense_predictive(mixture, row):
+    """Means and variances, (C, D), of a new measurement: the textbook conditional Gaussian."""
+    seen, means, variances = ~row.isnan(), [], []
+    for cell, centre in enumerate(mixture.means):
+        dense = covariance(mixture, cell)
+        with_seen = (dense - mixture.noise.diag())[:, seen]
+        gain = with_seen @ dense[seen][:, seen].inverse()
+        means.append(centre + gain @ (row - centre)[seen])
+        variances.append((dense - gain @ with_seen.T).diag())
+    return torch.stack(means), torch.stack(variances)
+
+
+def exact_quantile(weights, means, deviations, level):
+    weights, means, deviations = (np.asarray(each, dtype=float) for each in (weights, means, deviations))
+    return brentq(lambda value: weights @ ndtr((value - means) / deviations) - level, -1e4, 1e4)
+
+
+def summaries(mixture, x):
+    """Each feature's mean and interval, (3, N, D)."""
+    found = torch.empty(3, *x.shape)
+    for rows, predictive in predictives(mixture, torch.zeros_like(mixture.means), x, mixture.posterior(x).exp()):
+        found[:, rows] = torch.stack([predictive.mean(), *predictive.quantiles(INTERVAL)])
+    return found
+
+
 def test_trajectories_end_at_the_terminal_state(theta):
     torch.testing.assert_close(theta.trajectories(torch.ones(1).double())[:, 0], theta.terminal)
 
@@ -73,18 +102,15 @@ def test_woodbury_equals_the_dense_gaussian_under_random_masks(mixture):
                 for cell, mean in enumerate(mixture.means)
             ]
             np.testing.assert_allclose(found, dense, rtol=1e-8)
-    torch.testing.assert_close(mixture.condition(x).log_likelihood, mixture.log_likelihood(x))
 
 
-def test_a_hidden_feature_is_predicted_by_the_conditional_gaussian(mixture):
-    x = mixture.sample(1)[0]
-    x[:, 3:] = torch.nan
-    mean, variance = mixture.predictive(x)
-    for cell, centre in enumerate(mixture.means):
-        dense = covariance(mixture, cell)
-        gain = dense[3:, :3] @ dense[:3, :3].inverse()
-        torch.testing.assert_close(mean[0, cell, 3:], centre[3:] + gain @ (x[0, :3] - centre[:3]))
-        torch.testing.assert_close(variance[0, cell, 3:], (dense[3:, 3:] - gain @ dense[:3, 3:]).diag())
+def test_features_are_predicted_by_the_conditional_gaussian(mixture):
+    x = with_gaps(mixture, 5)
+    cells = torch.randint(len(mixture.means), (7, len(x)))
+    found = torch.stack(mixture.predictive(x, cells))
+    for index, row in enumerate(x):
+        expected = torch.stack(dense_predictive(mixture, row))[:, cells[:, index]]
+        np.testing.assert_allclose(found[:, :, index], expected, rtol=1e-4, atol=1e-5)
 
 
 def test_the_elbo_falls_short_of_the_evidence_by_the_encoders_divergence(mixture, encoder):
@@ -110,19 +136,68 @@ def test_probability_integral_transforms_are_uniform(mixture):
     x, cells = mixture.sample(3000)
     given = x.clone()
     given[:, 3:] = torch.nan
-    weights, (mean, variance) = mixture.posterior(given).exp(), mixture.predictive(given)
-    assert kstest(_cdf(x, weights, mean, variance.sqrt())[:, 4], "uniform").pvalue > 0.001
+    weights = mixture.posterior(given).exp()
+    groups = predictives(mixture, torch.zeros_like(mixture.means), given, weights)
+    assert kstest(torch.cat([predictive.cdf(x[rows])[:, 4] for rows, predictive in groups]), "uniform").pvalue > 0.001
 
     stages = weights.unflatten(1, (SUBTYPES, STAGES)).sum(1)
     true = (torch.arange(len(x)), cells % STAGES)
     assert kstest(stages.cumsum(1)[true] - torch.rand(len(x)) * stages[true], "uniform").pvalue > 0.001
 
 
-def test_interval_ends_are_the_mixtures_quantiles(mixture):
-    x = with_gaps(mixture, 20)
-    weights, (mean, variance) = mixture.posterior(x).exp(), mixture.predictive(x)
-    for level, end in zip((0.05, 0.95), _quantiles(weights, mean, variance.sqrt()), strict=True):
-        np.testing.assert_allclose(_cdf(end, weights, mean, variance.sqrt()), level, atol=1e-3)
+def test_pruned_predictions_are_the_whole_mixtures_mean_and_quantiles(mixture):
+    mixture = replace(mixture, means=4 * mixture.means)  # so that cells are told apart, and some are pruned
+    x = with_gaps(mixture, 6)
+    posterior = mixture.posterior(x).exp()
+    assert posterior.min() < 1e-9
+    for row, weights, found in zip(x, posterior, summaries(mixture, x).unbind(1), strict=True):
+        means, variances = dense_predictive(mixture, row)
+        ends = [
+            [exact_quantile(weights, *feature, level) for feature in zip(means.T, variances.T.sqrt(), strict=True)]
+            for level in INTERVAL
+        ]
+        np.testing.assert_allclose(found, [weights @ means, *ends], atol=2e-4)
+
+
+@pytest.mark.parametrize("separation", [0.1, 3, 30, 300])
+def test_quantiles_are_exact_between_distant_and_unequal_modes(separation):
+    torch.manual_seed(0)
+    weights, means, deviations = torch.randn(3, 4, 100)
+    predictive = Predictive((2 * weights).softmax(0), separation * means, deviations.exp())
+    for level, found in zip(INTERVAL, predictive.quantiles(INTERVAL), strict=True):
+        expected = [exact_quantile(*mixture.T, level) for mixture in torch.stack(predictive).permute(2, 1, 0)]
+        np.testing.assert_allclose(found, expected, rtol=1e-5, atol=1e-4)
+
+
+def test_a_quantile_in_the_gap_between_modes_stays_in_it():
+    predictive = Predictive(torch.tensor([[0.05], [0.95]]), torch.tensor([[-50.0], [50]]), torch.ones(2, 1))
+    assert predictive.cdf(predictive.quantiles((0.05,))[0]) == pytest.approx(0.05, abs=1e-6)
+
+
+def test_a_rows_prediction_does_not_depend_on_its_companions(mixture):
+    mixture = replace(mixture, means=4 * mixture.means)
+    x = with_gaps(mixture, 30)
+    alone = torch.cat([summaries(mixture, row[None]) for row in x], dim=1)
+    torch.testing.assert_close(summaries(mixture, x), alone, rtol=1e-5, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("shares", "probabilities", "call"),
+    [
+        ([0.5, 0.5], [0.71, 0.29], "1"),
+        ([0.5, 0.5], [0.69, 0.31], UNDETERMINED),
+        ([0.9, 0.1], [0.9, 0.1], UNDETERMINED),
+        ([0.9, 0.1], [0.94, 0.06], UNDETERMINED),
+        ([0.9, 0.1], [0.95, 0.05], "1"),
+        ([0.9, 0.1], [0.0, 1.0], "2"),
+        ([1.0], [1.0], "1"),
+    ],
+)
+def test_a_subtype_is_called_only_when_it_is_probable_and_the_data_speak_for_it(theta, shares, probabilities, call):
+    uniform = torch.full((STAGES,), 1 / STAGES, dtype=torch.double)
+    model = Elpac(None, [replace(theta, shares=torch.tensor(shares))], StageScale.matching(uniform, uniform))
+    posterior = torch.outer(torch.tensor(probabilities).double(), uniform).flatten()
+    assert model.staging(posterior[None])["subtype_call"].item() == call
 
 
 def test_only_proportional_activations_are_alike(theta):

@@ -32,9 +32,10 @@ class Encoder(nn.Module):
         axes = len(scores)
         variances = mixture.activations.T[:, None] ** 2
         inflation = 1 + variances * gram[range(axes), range(axes)]
-        activity = variances / inflation * scores  # each axis's posterior mean, were it the only one
+        gain = variances / inflation
+        activity = gain * scores  # each axis's posterior mean, were it the only one
         experts = mixture.independent_log_likelihood(x) + mixture.log_prior
-        experts = experts + (activity * scores - inflation.log()).sum(0) / 2
+        experts = experts + (_dot(activity, scores) - inflation.prod(0).log()) / 2
 
         squashed = (x.nan_to_num() / mixture.noise.sqrt() / 4).asinh()
         summary = torch.cat([squashed, observed.to(x), experts.softmax(1).sqrt()], dim=1)
@@ -42,8 +43,15 @@ class Encoder(nn.Module):
 
         overlap = gram * (1 - torch.eye(axes).to(x))[..., None, None]
         shared = (pair_weights.T.reshape(axes, axes, len(x), 1) + 1) * overlap
-        first_order = (activity * (shared * activity).sum(1)).sum(0)
-        borrowed = (overlap * activity).sum(1)
-        second_order = (own_weights.T[..., None] * variances / inflation * borrowed**2).sum(0)
+        first_order = _dot(activity, _dot(shared.transpose(0, 1), activity))
+        second_order = _dot(own_weights.T[..., None], gain * _dot(overlap, activity) ** 2)
         correction = shift + (second_order - first_order) / 2
         return torch.log_softmax(experts + observed.any(1, keepdim=True) * correction, dim=1)
+
+
+def _dot(left: Tensor, right: Tensor) -> Tensor:
+    """Σ_r left_r · right_r over the few axes, without holding all the products."""
+    total = left[0] * right[0]
+    for factors in zip(left[1:], right[1:], strict=True):
+        total.addcmul_(*factors)
+    return total

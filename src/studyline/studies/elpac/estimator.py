@@ -15,14 +15,21 @@ from torch.nn.functional import normalize
 
 from studyline.sources.frames import TableLike, as_table
 from studyline.sources.settings import TableFormat
+from studyline.sources.table import Table
 from studyline.studies.elpac.encoder import Encoder
 from studyline.studies.elpac.model import Mixture, Parameters, stage_grid
 from studyline.studies.elpac.new_rows import read_new_rows
+from studyline.studies.elpac.predictive import Predictive, predictives
 from studyline.studies.elpac.settings import Design, ModelSettings
 from studyline.studies.elpac.stage_scale import StageScale
 from studyline.studies.elpac.standardise import Standardiser
 
 INTERVAL = (0.05, 0.95)
+DETERMINED = 0.7
+"""The least probability at which a subtype is called."""
+LEAST_EVIDENCE = 2.0
+"""The least factor by which a person's data must raise its odds, so that no subtype is called for being common."""
+UNDETERMINED = "undetermined"
 _CHUNK_ELEMENTS = 500_000
 
 
@@ -77,29 +84,28 @@ class Elpac:
         ]
         return pl.DataFrame(rows, {"axis": pl.Int64, "feature": pl.String, "loading": pl.Float64}, orient="row")
 
+    def stage(self, table: TableLike, form: TableFormat | None = None, restricted: bool = True) -> pl.DataFrame:
+        """Stage, with its 90% interval, and subtype for each row of a file or data frame."""
+        frame = read_new_rows(self._as_table(table, form), self.description.standardiser, self.mixture, restricted)
+        return self._identified(frame, self.staging(self.posterior(self.standardise(frame))).to_dict())
+
     def predict(self, table: TableLike, form: TableFormat | None = None, restricted: bool = True) -> pl.DataFrame:
         """Stage, subtype and every feature for each row of a file or data frame, with 90% intervals.
 
         A feature's interval is for a new measurement of it, whether or not the row has one.
         """
-        form = form or TableFormat()
-        form = form.model_copy(update={"missing": form.missing + self.design.missing})
-        source = as_table(table, form, [self.design.id, *self.design.features])
-        frame = read_new_rows(source, self.description.standardiser, self.mixture, restricted)
+        frame = read_new_rows(self._as_table(table, form), self.description.standardiser, self.mixture, restricted)
         x = self.standardise(frame)
         posterior = self.posterior(x)
-        parts = [
-            torch.stack([(weights[..., None] * mean).sum(1), *_quantiles(weights, mean, sd)])
-            for _, weights, mean, sd in self._predictive(x, posterior)
-        ]
-        standardiser = self.description.standardiser
-        restored = [standardiser.restore(scores, frame) for scores in torch.cat(parts, dim=1).numpy()]
-        columns = {"id": frame[self.design.id], **self.staging(posterior).to_dict()}
+        summaries = torch.empty(1 + len(INTERVAL), *x.shape)
+        for rows, predictive in self._predictives(x, posterior):
+            summaries[:, rows] = torch.stack([predictive.mean(), *predictive.quantiles(INTERVAL)])
+        restored = [self.description.standardiser.restore(scores, frame) for scores in summaries.double().numpy()]
+        columns = self.staging(posterior).to_dict()
         for index, feature in enumerate(self.design.features):
             for suffix, values in zip(("predicted", "low", "high"), restored, strict=True):
                 columns[f"{feature}_{suffix}"] = pl.Series(values[:, index])
-        columns.setdefault(self.design.id, columns["id"])  # under its own name too, for joins
-        return pl.DataFrame(columns)
+        return self._identified(frame, columns)
 
     def standardise(self, frame: pl.DataFrame) -> Tensor:
         return torch.from_numpy(self.description.standardiser.standardise(frame))
@@ -137,12 +143,18 @@ class Elpac:
             "subtype": subtype + 1,
             "subtype_probability": probability.clamp(max=1),
         }
-        return pl.DataFrame({name: column.numpy() for name, column in columns.items()})
+        staged = pl.DataFrame({name: column.numpy() for name, column in columns.items()})
+        determined = pl.Series(self._determined(subtype, probability).numpy())
+        return staged.with_columns(
+            subtype_call=pl.when(determined).then(pl.col("subtype").cast(pl.String)).otherwise(pl.lit(UNDETERMINED))
+        )
 
     def predictive_levels(self, given: Tensor, actual: Tensor) -> Tensor:
         """Where actual values fall in their predictive distributions, (N, D): uniform if calibrated."""
-        parts = self._predictive(given, self.posterior(given))
-        return torch.cat([_cdf(actual[rows], weights, mean, sd) for rows, weights, mean, sd in parts])
+        levels = torch.empty_like(actual)
+        for rows, predictive in self._predictives(given, self.posterior(given)):
+            levels[rows] = predictive.cdf(actual[rows])
+        return levels
 
     def save(self, folder: Path | str) -> None:
         folder = Path(folder)
@@ -174,6 +186,22 @@ class Elpac:
             encoder.load_state_dict(state, assign=True)
         return cls(description, draws, StageScale(**scale), encoder)
 
+    def _as_table(self, table: TableLike, form: TableFormat | None) -> Table:
+        form = form or TableFormat()
+        form = form.model_copy(update={"missing": form.missing + self.design.missing})
+        return as_table(table, form, [self.design.id, *self.design.features])
+
+    def _identified(self, frame: pl.DataFrame, columns: dict[str, pl.Series]) -> pl.DataFrame:
+        columns = {"id": frame[self.design.id], **columns}
+        columns.setdefault(self.design.id, columns["id"])  # under its own name too, for joins
+        return pl.DataFrame(columns)
+
+    def _determined(self, subtype: Tensor, probability: Tensor) -> Tensor:
+        if self.subtypes == 1:
+            return torch.ones_like(subtype, dtype=torch.bool)
+        share = self.parameters.shares[subtype]
+        return (probability >= DETERMINED) & (probability * (1 - share) >= LEAST_EVIDENCE * share * (1 - probability))
+
     @property
     def _chunk(self) -> int:
         return max(1, _CHUNK_ELEMENTS // self.mixture.means.numel())
@@ -183,28 +211,9 @@ class Elpac:
         stages = stage_grid(len(self.scale.mass))
         return torch.stack([draw.trajectories(stages).flatten(0, 1) for draw in self.draws]).var(0)
 
-    def _predictive(self, x: Tensor, posterior: Tensor) -> Iterator[tuple[slice, Tensor, Tensor, Tensor]]:
-        """The mixture that predicts each feature, in chunks of rows: weights, means and deviations."""
-        for first in range(0, len(x), self._chunk):
-            rows = slice(first, first + self._chunk)
-            mean, variance = self.mixture.predictive(x[rows])
-            yield rows, posterior[rows], mean, (variance + self._trajectory_variance).sqrt()
+    def _predictives(self, x: Tensor, posterior: Tensor) -> Iterator[tuple[Tensor, Predictive]]:
+        return predictives(self.mixture, self._trajectory_variance, x, posterior)
 
 
 def _stack(draws: list[Parameters]) -> dict[str, Tensor]:
     return {name: torch.stack([getattr(draw, name) for draw in draws]) for name in draws[0].tensors()}
-
-
-def _cdf(values: Tensor, weights: Tensor, mean: Tensor, sd: Tensor) -> Tensor:
-    return torch.bmm(weights[:, None], torch.special.ndtr((values[:, None] - mean) / sd))[:, 0]
-
-
-def _quantiles(weights: Tensor, mean: Tensor, sd: Tensor) -> Iterator[Tensor]:
-    """The ends of the interval, by bisection. Cantelli's inequality puts them within 4.4 deviations."""
-    centre = (weights[..., None] * mean).sum(1)
-    spread = (weights[..., None] * (sd**2 + (mean - centre[:, None]) ** 2)).sum(1).sqrt()
-    for level in INTERVAL:
-        guess, step = centre, 2.2 * spread
-        for _ in range(14):
-            guess, step = guess + step * (level - _cdf(guess, weights, mean, sd)).sign(), step / 2
-        yield guess

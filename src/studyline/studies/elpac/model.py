@@ -10,7 +10,7 @@ A missing value is NaN. Priors are in `priors`, and nothing here is trained.
 
 import math
 from dataclasses import dataclass, fields
-from typing import NamedTuple, Self
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -94,17 +94,6 @@ class Parameters:
         return type(self)(**{name: tensor.double() for name, tensor in self.tensors().items()})
 
 
-class Conditional(NamedTuple):
-    """What a subject's observed features imply in each cell."""
-
-    log_likelihood: Tensor
-    """(N, C)."""
-    axis_mean: Tensor
-    """E[f | x, k, t], (N, C, R)."""
-    axis_covariance: Tensor
-    """Cov[f | x, k, t], (N, C, R, R)."""
-
-
 @dataclass(frozen=True)
 class Mixture:
     """One Gaussian N(μ_k(t), W diag(a_k(t)²) Wᵀ + Ψ) for each (subtype, stage) cell."""
@@ -125,13 +114,14 @@ class Mixture:
         observed, values = ~x.isnan(), x.nan_to_num()
         precision = observed / self.noise
         own = (precision * values**2 + observed * torch.log(2 * math.pi * self.noise)).sum(1, keepdim=True)
-        return (precision * values) @ self.means.T - (own + precision @ self.means.T**2) / 2
+        of_cells = torch.cat([self.means, -(self.means**2) / 2], dim=1)
+        return torch.addmm(-own / 2, torch.cat([precision * values, precision], dim=1), of_cells.T)
 
     def projections(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """WᵀΨ⁻¹(x − μ), (R, N, C), and WᵀΨ⁻¹W, (R, R, N, 1), over observed features: all the axes see of x."""
-        weighted = self.loadings.T[:, None] * (~x.isnan() / self.noise)
+        weighted = self.loadings.T.contiguous()[:, None] * (~x.isnan() / self.noise)
         scores = (weighted * x.nan_to_num()).sum(-1, keepdim=True) - weighted @ self.means.T
-        return scores, torch.einsum("rnd,ds->rsn", weighted, self.loadings)[..., None]
+        return scores, (weighted @ self.loadings).mT.contiguous()[..., None]
 
     def log_likelihood(self, x: Tensor) -> Tensor:
         """log N(x_obs; μ, Σ), (N, C), with f integrated out exactly.
@@ -153,27 +143,19 @@ class Mixture:
         """The exact log p(k, t | x), (N, C): the encoder's oracle."""
         return (self.log_likelihood(x) + self.log_prior).log_softmax(1)
 
-    def condition(self, x: Tensor) -> Conditional:
-        """The likelihood together with the axes' posterior, by the same sweeps as `log_likelihood`."""
-        total = self.independent_log_likelihood(x)
-        scores, gram = self.projections(x)
-        variances = self.activations.T[:, None] ** 2
-        for axis, variance in enumerate(variances):
-            inflation = 1 + variance * gram[axis, axis]
-            gain = variance / inflation
-            total = total + (gain * scores[axis] ** 2 - inflation.log()) / 2
-            overlap = gain * gram[:, axis]
-            scores, gram = scores - overlap * scores[axis], gram - overlap[:, None] * gram[axis]
-        # The sweeps have turned Ψ⁻¹ into Σ⁻¹ in both projections.
-        identity = torch.eye(len(variances)).to(x)[..., None, None]
-        covariance = (identity - gram * variances[:, None]) * variances
-        return Conditional(total, (variances * scores).permute(1, 2, 0), covariance.permute(2, 3, 0, 1))
+    def predictive(self, x: Tensor, cells: Tensor) -> tuple[Tensor, Tensor]:
+        """Mean and variance of a new measurement of every feature, given x and each of its `cells`, (cells, N).
 
-    def predictive(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """Mean and variance, each (N, C, D), of a new measurement of every feature, given x and the cell."""
-        _, axis_mean, axis_covariance = self.condition(x)
-        pairs = (self.loadings[:, :, None] * self.loadings[:, None]).flatten(1)
-        return self.means + axis_mean @ self.loadings.T, self.noise + axis_covariance.flatten(2) @ pairs.T
+        Both are (cells, N, D), in single precision.
+        """
+        scores, gram = self.projections(x)
+        scores = scores.mT.gather(1, cells.expand(len(scores), -1, -1)).float()
+        covariance = _axis_covariance(gram.mT.float(), self.activations.T.float()[:, cells])
+        axis_mean = (covariance * scores).sum(1)
+        loadings = self.loadings.float()
+        pairs = (loadings[:, :, None] * loadings[:, None]).flatten(1)
+        means = torch.embedding(self.means.float(), cells) + axis_mean.movedim(0, -1) @ loadings.T
+        return means, self.noise.float() + covariance.flatten(0, 1).movedim(0, -1) @ pairs.T
 
     def sample(self, count: int) -> tuple[Tensor, Tensor]:
         """Complete subjects, (N, D), and their cells, (N,)."""
@@ -181,6 +163,22 @@ class Mixture:
         means, activations = self.means[cells], self.activations[cells]
         axes = (activations * torch.randn_like(activations)) @ self.loadings.T
         return means + axes + self.noise.sqrt() * torch.randn_like(means), cells
+
+
+def _axis_covariance(gram: Tensor, activations: Tensor) -> Tensor:
+    """Cov[f | x, k, t] = A (I + A WᵀΨ⁻¹W A)⁻¹ A, for A = diag(a). The matrices are the first two dimensions.
+
+    The sweep operator inverts them all at once. Their pivots are at least 1, so single precision is enough.
+    """
+    scales = activations[:, None] * activations
+    swept = torch.addcmul(torch.eye(len(gram)).to(gram)[..., None, None], scales, gram)
+    for axis in range(len(swept)):
+        pivot, row = swept[axis, axis].reciprocal(), swept[axis].clone()
+        column = row * pivot
+        swept.addcmul_(column[:, None], row, value=-1)
+        swept[axis] = swept[:, axis] = column
+        swept[axis, axis] = -pivot
+    return -swept * scales
 
 
 def elbo(log_q: Tensor, log_joint: Tensor) -> Tensor:
