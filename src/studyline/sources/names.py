@@ -1,7 +1,9 @@
-"""Column names in one spelling. Apart from `table`, so that settings can use it without loading polars."""
+"""Names in one spelling. Apart from `table`, so that settings can use them without loading polars."""
 
 import re
 import unicodedata
+
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
 def fold_name(name: str) -> str:

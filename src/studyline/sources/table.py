@@ -182,7 +182,7 @@ class Table:
         return _blank(text, text == "#N/A")
 
     def _labels(self, text: pl.Series) -> pl.Series:
-        labels = text.to_frame().select(fold_label(pl.first())).to_series()
+        labels = _by_distinct(text, fold_label(pl.first()))
         return _blank(labels, labels.is_in(fold_labels([*_BLANKS, *self._missing])))
 
     def _number_text(self, cells: pl.Series) -> pl.Series:
@@ -193,6 +193,7 @@ class Table:
         return _blank(text, text.is_in(codes)).replace(_TRUTH)
 
     def _numbers(self, columns: list[pl.Series], restricted: bool, faults: list[str]) -> dict[str, pl.Series]:
+        columns = [_as_integers_if_plain(cells) for cells in columns]
         written = [_written(cells) for cells in columns]
         texts = {cells.name: self._number_text(cells) for cells in written if cells.count()}
         decimal = self._form.decimal or self._decimal_mark(list(texts.values()), faults)
@@ -271,6 +272,20 @@ def _blank(cells: pl.Series, where: pl.Series) -> pl.Series:
     return pl.select(pl.when(~where).then(cells)).to_series().alias(cells.name)
 
 
+def _by_distinct(text: pl.Series, tidied: pl.Expr) -> pl.Series:
+    """Tidy each distinct text once. Most columns have few."""
+    distinct = text.unique()
+    return text.replace(distinct, distinct.to_frame().select(tidied).to_series())
+
+
+def _as_integers_if_plain(cells: pl.Series) -> pl.Series:
+    """Whole numbers have no mark to be read, and can skip the slow patterns."""
+    if cells.dtype != pl.String:
+        return cells
+    integers = cells.cast(pl.Int64, strict=False)
+    return integers if integers.count() == (cells != "").sum() else cells
+
+
 def _is_plain(cells: pl.Series) -> bool:
     dtype = cells.dtype
     return dtype == SHEET_CELL or not (dtype.is_nested() or dtype in (pl.Binary, pl.Object, pl.Duration))
@@ -296,6 +311,7 @@ def _text(cells: pl.Series) -> pl.Series:
         return _text(_written(cells)).fill_null(_text(_stored_numbers(cells)))
     if cells.dtype.is_float():  # spreadsheets and pandas store the identifier 7 as 7.0
         return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    text = cells.cast(pl.String).str.replace_all(_PADDING, "")
-    text = text.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00(\.0+)?$", "$1")  # and a date as its midnight
+    bare = pl.first().str.replace_all(_PADDING, "")
+    bare = bare.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00(\.0+)?$", "$1")  # and a date as its midnight
+    text = _by_distinct(cells.cast(pl.String), bare)
     return _blank(text, text == "")

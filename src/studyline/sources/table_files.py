@@ -2,12 +2,11 @@
 
 import csv
 import gzip
-import io
 import logging
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
@@ -16,7 +15,8 @@ from typing import IO, Any, NamedTuple
 import fastexcel
 import polars as pl
 
-from studyline.errors import InputError, listing, rows_phrase, suggestion
+from studyline.errors import InputError, listing, suggestion
+from studyline.sources.delimited import TextHeader, read_cells
 from studyline.sources.names import fold_name
 from studyline.sources.settings import Notation, TableFormat
 from studyline.sources.table import ROW, SHEET_CELL, Table
@@ -44,12 +44,6 @@ _SHEET_ERRORS = {
 }
 
 logging.getLogger("calamine").setLevel(logging.ERROR)  # fastexcel's parser warns of every chart sheet
-
-
-class _TextHeader(NamedTuple):
-    separator: str
-    row: int
-    header: Row
 
 
 class _SheetHeader(NamedTuple):
@@ -153,10 +147,7 @@ def _read_text(path: Path, form: Notation, wanted: set[str], only_wanted: bool) 
         opening = _opening_lines(file)
         found = _find_text_header(opening, path, wanted)
         kept = _places(found.header, wanted) if only_wanted else range(len(found.header))
-        body = _regular_body(chain(opening, file), found, kept, path)
-
-    schema = pl.Schema({ROW: pl.Int64} | dict.fromkeys(map(str, kept), pl.String))
-    cells = pl.read_csv(body, has_header=False, schema=schema) if body else pl.DataFrame(schema=schema)
+        cells = read_cells(chain(opening, file), found, kept, path.name)
     header = [found.header[index] for index in kept]
     return Table(path.name, header, cells.drop(ROW), cells[ROW], form, comma_locale=found.separator == ";")
 
@@ -185,55 +176,16 @@ def _opening_lines(file: IO[str]) -> list[str]:
     return [first, *islice(file, 2 * HEADER_SEARCH_ROWS)]
 
 
-def _find_text_header(opening: list[str], path: Path, wanted: set[str]) -> _TextHeader:
+def _find_text_header(opening: list[str], path: Path, wanted: set[str]) -> TextHeader:
     previews = {mark: list(csv.reader(opening, delimiter=mark, skipinitialspace=True)) for mark in "\t;|,"}
     separator = max(previews, key=lambda mark: _table_likeness(previews[mark], wanted))
     if (index := _find_header(previews[separator], wanted)) is None:
         raise _empty(path)
-    return _TextHeader(separator, index + 1, previews[separator][index])
+    return TextHeader(separator, index + 1, previews[separator][index])
 
 
 def _places(header: Row, wanted: set[str]) -> list[int]:
     return [index for index, name in enumerate(header) if name and fold_name(name) in wanted]
-
-
-def _regular_body(lines: Iterable[str], found: _TextHeader, kept: Sequence[int], path: Path) -> bytes:
-    """The rows under the header as plain CSV, each led by its number in the file.
-
-    polars pads a short row in silence, which would hide a cut-off file, so widths are checked here.
-    """
-    width = len(found.header)
-    named_width = max(index + 1 for index, name in enumerate(found.header) if name and name.strip())
-    body = io.BytesIO()
-    writer = csv.writer(text := io.TextIOWrapper(body, encoding="utf-8", newline=""))
-    ragged: list[int] = []
-    rows_by_width: dict[int, list[int]] = {}
-    records = csv.reader(lines, delimiter=found.separator, skipinitialspace=True, strict=True)
-    number = 0
-    try:
-        for number, record in enumerate(records, start=1):
-            if number <= found.row or not any(map(str.strip, record)):
-                continue
-            if len(record) < named_width or any(map(str.strip, record[width:])):
-                ragged.append(number)
-            else:
-                rows_by_width.setdefault(max(len(record), width), []).append(number)
-                record += [""] * (width - len(record))
-                writer.writerow([number, *(record[index] for index in kept)])
-    except csv.Error:
-        raise InputError(
-            f"{path.name}, row {number + 1}: a cell opens with a quote but does not end with one. Remove the "
-            "stray quote, or copy the file again if it was cut off."
-        ) from None
-    # Spare separators may end every row. On only some, they are as likely the comma of an unquoted 71,5.
-    ragged += chain.from_iterable(rows_by_width[wider] for wider in sorted(rows_by_width)[1:])
-    if ragged:
-        raise InputError(
-            f"{path.name}, {rows_phrase(sorted(ragged))}: expected {named_width} cells, as in the header. "
-            "Look for a cut-off file, a note under the table or a separator inside an unquoted cell."
-        )
-    text.flush()
-    return body.getvalue()
 
 
 def _read_excel(path: Path, form: Notation, wanted: set[str]) -> Table:
@@ -337,7 +289,7 @@ def _filled(row: Row) -> list[str]:
 
 
 def _matches(row: Row, wanted: set[str]) -> int:
-    return len(wanted & {fold_name(cell) for cell in _filled(row)})
+    return len(wanted & {fold_name(cell) for cell in set(_filled(row))})
 
 
 def _table_likeness(rows: Sequence[Row], wanted: set[str]) -> tuple[int, bool, int, int]:

@@ -6,7 +6,16 @@ from studyline.sources.adni_nacc import adni_layouts as layouts
 from studyline.sources.adni_nacc.adni_visits import visit_codes, visits_of
 from studyline.sources.adni_nacc.conversions import adni_centiloids, adni_suvr_positive
 from studyline.sources.adni_nacc.reading import side_of
-from studyline.sources.adni_nacc.records import Records, Tables, records, total, united, whole_number, word_for
+from studyline.sources.adni_nacc.records import (
+    Records,
+    Tables,
+    of_tracers,
+    records,
+    total,
+    united,
+    whole_number,
+    word_for,
+)
 from studyline.sources.adni_nacc.shared_cells import AMYLOID_TRACERS, TAU_TRACERS
 from studyline.sources.table import ROW
 
@@ -136,9 +145,7 @@ def _doubt(qc: str) -> pl.Expr:
     return pl.col(qc).replace_strict(_DOUBT, default=_UNASSESSED, return_dtype=pl.Int32)
 
 
-def _pet(rows: pl.DataFrame, tracers: list[str]) -> pl.DataFrame:
-    """The scans that may be of these tracers, with their QC."""
-    rows = rows.filter(pl.col("TRACER").is_in(tracers).fill_null(True))
+def _with_pet_qc(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(failed=pl.col("qc_flag") == "fail", doubt=_doubt("qc_flag"), processed="PROCESSDATE")
 
 
@@ -149,7 +156,7 @@ def _amyloid(tables: Tables) -> pl.DataFrame:
     return united(
         [
             records(
-                _pet(tables[layouts.AMYLOID], list(AMYLOID_TRACERS)),
+                _with_pet_qc(of_tracers(tables[layouts.AMYLOID], AMYLOID_TRACERS)),
                 centiloids=pl.coalesce("CENTILOIDS", adni_centiloids(suvr, tracer)),
                 pet_positive=pl.coalesce(pl.col("AMYLOID_STATUS") == "1", adni_suvr_positive(suvr, tracer)),
                 amyloid_tracer=tracer,
@@ -171,7 +178,7 @@ def _tau(tables: Tables) -> pl.DataFrame:
     return united(
         [
             records(
-                _pet(tables[layouts.TAU], list(TAU_TRACERS)),
+                _with_pet_qc(of_tracers(tables[layouts.TAU], TAU_TRACERS)),
                 tau_entorhinal="CTX_ENTORHINAL_SUVR",
                 tau_meta_temporal="META_TEMPORAL_SUVR",
                 tau_tracer="TRACER",
@@ -266,8 +273,8 @@ def _analytes(assay: str, abeta: str, comment: pl.Expr | None = None) -> dict[st
     }
     columns = {}
     for name, (column, word) in analytes.items():
-        remark = rf"(?:^|[^a-z-]){word} *([<>])=? *([1-9][0-9]*)"
-        value = pl.coalesce(comment.str.extract(remark, 2).cast(pl.Float64), column)
+        remark = rf"(?:^|[^a-z-]){word} *([<>])=? *([1-9](?:,[0-9]{3}|[0-9]*))"
+        value = pl.coalesce(comment.str.extract(remark, 2).str.replace(",", "").cast(pl.Float64), column)
         side = comment.str.extract(remark, 1).replace({"<": "below", ">": "above"})
         columns[name] = value
         columns[f"{name}_assay"] = word_for(value, assay)

@@ -62,7 +62,7 @@ _CN, _MCI, _DEMENTIA = (
 _DIAGNOSIS = coded({"CN": f"1|{_CN}", "MCI": f"2|{_MCI}", "dementia": f"3|{_DEMENTIA}"})
 _DUE_TO = coded({"other": "2|.*other.*", "AD": "1|.*alzheimer.*|ad"})
 _TICKED = coded({"yes": "1|yes|true", "no": "0|no|false"})
-_FIELD_STRENGTH = coded({"1.5T": r"1[.,]5 ?(t.*)?", "3T": r"3([.,]0)? ?(t.*)?"})
+_FIELD_STRENGTH = coded({"1.5T": r"1[.,]5 ?(t.*)?", "3T": r"(3([.,]0)?|2[.,]9) ?(t.*)?"})
 _EDUCATION = _score(36)
 
 ADNIMERGE = replace(
@@ -196,9 +196,8 @@ NEUROBAT = _table(
 _PET: dict[str, Cell] = {
     "TRACER": shared.TRACER,
     "PROCESSDATE": Day(),
-    "qc_flag": coded(
-        {"pass": "2|pass|full pass", "partial": "1|partial.*", "unassessed": "-1", "fail": "0|-2|fail.*|cannot.*"}
-    ),
+    # -1 is a scan that nobody has assessed, which is kept like one without a flag.
+    "qc_flag": coded({"pass": "2|pass|full pass", "partial": "1|partial.*", "fail": "0|-2|fail.*|cannot.*"}),
 }
 
 AMYLOID = replace(

@@ -71,7 +71,8 @@ def assemble(cohort: str, records: Records, rules: ReadingRules, ledger: Ledger)
         title, values, details = MODALITIES[name]
         measured = joiner.measurement(rows, values, details, f"{name}_gap_days")
         visits = visits.join(measured, on=VISIT, how="left")
-        absent += [title] * measured.is_empty()
+        if measured.is_empty():
+            absent.append(title)
 
     visits = pl.concat([pl.DataFrame(schema={**SCHEMA, **_WORKING_COLUMNS}), visits], how="diagonal").sort(VISIT)
     visits = visits.with_columns(cohort=pl.lit(cohort), age=_age(), aetiology=_aetiology(), **_cognition())
@@ -103,7 +104,7 @@ def _aetiology() -> pl.Expr:
     return (
         pl.when(diagnosis == "CN")
         .then(pl.lit("not impaired"))
-        .when(diagnosis.eq_missing(pl.col("cause_of")), diagnosis.is_null() | (pl.col("aetiology") != "not impaired"))
+        .when(diagnosis.eq_missing(pl.col("cause_of")))
         .then("aetiology")
     )
 

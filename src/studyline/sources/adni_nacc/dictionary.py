@@ -17,7 +17,7 @@ class Entry:
 
 
 def _gap(modality: str, what: str, adni_date: str, nacc_date: str) -> Entry:
-    rule = "Negative before the visit. Nearest first within window_days; each measurement serves one visit"
+    rule = "Negative before the visit; blank without a date, as in ADNIMERGE. One to one, smallest gaps first"
     return Entry(f"{modality}_gap_days", "days", f"From the visit to the {what}", adni_date, nacc_date, rule, pl.Int64)
 
 
@@ -142,7 +142,7 @@ ENTRIES = (
         "Montreal Cognitive Assessment, adjusted for education",
         "MOCA: MOCA, or the items; ADNIMERGE: MOCA",
         "UDS: NACCMOCA, MOCATOTS",
-        "A raw score gains 1 for 12 or fewer years of education, up to 30. NACCMOCA is already adjusted",
+        "A raw score gains 1, up to 30, if education is known to be 12 years or less. NACCMOCA is already adjusted",
     ),
     Entry(
         "cdr_sum",
@@ -244,13 +244,13 @@ ENTRIES = (
         "Intracranial volume",
         "UCSFFSX: ST10CV; ADNIMERGE: ICV",
         "SCAN_MRI: ESTIMATEDTOTALINTRACRANIALVOL; MRI: NACCICV",
-        "From the same pipeline as the volumes. CEREBRUMTCV is the cerebrum's only, and is never used",
+        "CEREBRUMTCV is the cerebrum's only, and is never used",
     ),
     _volume(
         "hippocampus",
         "hippocampus",
         "UCSFFSX: ST29SV, ST88SV; ADNIMERGE: Hippocampus",
-        "SCAN_MRI: LEFT_HIPPOCAMPUS, RIGHT_HIPPOCAMPUS, else HIPPOCAMPUS; MRI: HIPPOVOL",
+        "SCAN_MRI: LEFT_HIPPOCAMPUS, RIGHT_HIPPOCAMPUS, else HIPPOCAMPUS or LEFT_HIPPO, RIGHT_HIPPO; MRI: HIPPOVOL",
     ),
     _volume(
         "entorhinal",

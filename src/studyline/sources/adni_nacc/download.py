@@ -58,6 +58,11 @@ def _add(download: Download, layout: Layout, rivals: list[Candidate], rules: Rea
     download.superseded += [rival for rival in rivals if rival is not file]
     if lack := file.lack(layout.main):
         warnings.append(f"{file.path.name} has {lack}")
+    if file.name.is_lookalike:
+        warnings.append(
+            f"{file.path.name} was read as {layout.name}, but its name is that of a related table. Download "
+            f"{layout.name} itself, or move this file out of the folder."
+        )
     if others := [rival.path.name for rival in rivals if rival is not file and not is_copy(rival, file)]:
         warnings.append(f"{file.path.name} was read as {layout.name}, and supersedes {listing(others)}.")
     download.warnings += warnings

@@ -19,7 +19,7 @@ _DATES = {
 }
 _FREEZE = r"(?<![a-z])nacc_?(\d{1,3})(?!\d)"
 _PREFIX = "(all_subjects_|adni_|investigator_|commercial_)?"
-_LOOKALIKE = r"(^|_)(rmt|pvc|dict|dictionary)(_|$)"  # other tables, named after the ones that are wanted
+_LOOKALIKE = r"(^|_)(rmt|(tau)?pvc|ucsffsl[a-z0-9]*)(_|$)"  # remote cohort, partial-volume corrected, longitudinal
 
 
 class Naming(IntEnum):
@@ -49,11 +49,15 @@ class FileName:
         words = re.sub(_FREEZE, "nacc", words).strip("_")
         return cls(words, max(dates, default=None), int(freeze[1]) if freeze else 0)
 
+    @property
+    def is_lookalike(self) -> bool:
+        return bool(re.search(_LOOKALIKE, self.words))
+
     def naming(self, layout: Layout) -> Naming:
         if re.fullmatch(f"{_PREFIX}({layout.file_name})(_nacc)?", self.words):
             return Naming.WHOLLY
         # Every NACC file's name ends in "nacc", which alone is also the name of the visits.
         words = self.words.removesuffix("_nacc")
-        if re.search(f"(^|_)({layout.file_name})(_|$)", words) and not re.search(_LOOKALIKE, words):
+        if re.search(f"(^|_)({layout.file_name})(_|$)", words) and not self.is_lookalike:
             return Naming.IN_PART
         return Naming.UNRELATED

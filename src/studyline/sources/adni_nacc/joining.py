@@ -6,6 +6,7 @@ import polars as pl
 
 from studyline.sources.adni_nacc.ledger import Ledger
 from studyline.sources.adni_nacc.matching import VISIT, nearest
+from studyline.sources.adni_nacc.records import BOOKKEEPING
 from studyline.sources.table import ROW
 
 _GAP = (pl.col("date") - pl.col("visit_date")).dt.total_days()
@@ -25,9 +26,8 @@ class Joiner:
         rows = rows.select("table", ROW, "subject", "part", name).drop_nulls(name)
         self._ledger.note(rows.join(self.visits, on="subject", how="anti"), "unmatched")
         rows = rows.join(self.visits, on="subject", how="semi")
-        frequency = pl.len().over("subject", "part", name)
-        best = rows.sort("part", frequency, name, ROW, descending=[False, True, True, False])
-        best = best.unique("subject", keep="first")
+        tally = rows.group_by("subject", "part", name).agg(pl.len(), pl.first("table"), pl.min(ROW))
+        best = tally.sort("part", "len", name, descending=[False, True, True]).unique("subject", keep="first")
         self._ledger.note(best, "used")
         return best.select("subject", name)
 
@@ -43,7 +43,8 @@ class Joiner:
 
         Measures are joined one by one, since screening and baseline each fill in a part of the same form.
         """
-        rows = placed.drop_nulls(columns[0]).with_columns(late=pl.col("visit_date").is_null())
+        rows = placed.select(*BOOKKEEPING, "visit_date", *columns, late=pl.col("visit_date").is_null())
+        rows = rows.drop_nulls(columns[0])
         codes_agree = pl.col("month").is_null() | pl.col("visit_month").is_null()
         return self._take_turns(rows, columns, codes_agree).select(*VISIT, *columns)
 
@@ -82,5 +83,8 @@ def _best_of_repeats(rows: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame
     """One row for each occasion. The values themselves break the last tie, so that the order of rows never does."""
     blanks = pl.sum_horizontal(pl.col(columns).is_null())
     recency = -pl.col("processed").cast(pl.Int32)
-    ranked = rows.sort("part", "doubt", recency, "screening", blanks, _GAP.abs(), *columns, ROW, nulls_last=True)
-    return ranked.filter(pl.struct("subject", pl.coalesce("visit_date", "date")).is_first_distinct())
+    occasion = pl.struct("subject", pl.coalesce("visit_date", "date"))
+    repeated = rows.select(occasion.is_duplicated()).to_series()
+    order = ("part", "doubt", recency, "screening", blanks, _GAP.abs(), *columns, ROW)
+    best = rows.filter(repeated).sort(order, nulls_last=True).filter(occasion.is_first_distinct())
+    return pl.concat([rows.filter(~repeated), best])

@@ -4,7 +4,16 @@ import polars as pl
 
 from studyline.sources.adni_nacc import nacc_layouts as layouts
 from studyline.sources.adni_nacc.reading import side_of
-from studyline.sources.adni_nacc.records import Records, Tables, records, total, united, whole_number, word_for
+from studyline.sources.adni_nacc.records import (
+    Records,
+    Tables,
+    of_tracers,
+    records,
+    total,
+    united,
+    whole_number,
+    word_for,
+)
 from studyline.sources.adni_nacc.shared_cells import AMYLOID_TRACERS, TAU_TRACERS
 from studyline.sources.table import ROW
 
@@ -65,15 +74,13 @@ def _forms(uds: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _pet(rows: pl.DataFrame, tracers: list[str]) -> pl.DataFrame:
-    """The scans that may be of these tracers, with their QC."""
-    rows = rows.filter(pl.col("TRACER").is_in(tracers).fill_null(True))
+def _with_pet_qc(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(failed=pl.any_horizontal(pl.col(layouts.PET_QC) == "fail"), processed="PROCESSDATE")
 
 
 def _amyloid(rows: pl.DataFrame) -> pl.DataFrame:
     return records(
-        _pet(rows, list(AMYLOID_TRACERS)),
+        _with_pet_qc(of_tracers(rows, AMYLOID_TRACERS)),
         centiloids="CENTILOIDS",
         pet_positive=pl.col("AMYLOID_STATUS") == "1",
         amyloid_tracer="TRACER",
@@ -82,7 +89,7 @@ def _amyloid(rows: pl.DataFrame) -> pl.DataFrame:
 
 def _tau(rows: pl.DataFrame) -> pl.DataFrame:
     return records(
-        _pet(rows, list(TAU_TRACERS)),
+        _with_pet_qc(of_tracers(rows, TAU_TRACERS)),
         tau_entorhinal="CTX_ENTORHINAL_SUVR",
         tau_meta_temporal="META_TEMPORAL_SUVR",
         tau_tracer="TRACER",

@@ -11,7 +11,7 @@ from studyline.sources.table import ROW
 Tables = Mapping[Layout, pl.DataFrame]
 """Every table of a cohort as `reading` gives it. One that was not downloaded has no rows."""
 
-_BOOKKEEPING = pl.Schema(
+BOOKKEEPING = pl.Schema(
     {
         "table": pl.String(),
         ROW: pl.Int64(),
@@ -46,16 +46,21 @@ class Records:
 
 def records(rows: pl.DataFrame, **columns: pl.Expr | str | float) -> pl.DataFrame:
     """A table's rows with their bookkeeping and these columns only. A string names one of the table's columns."""
-    kept = [name for name in _BOOKKEEPING if name in rows.columns and name not in columns]
+    kept = [name for name in BOOKKEEPING if name in rows.columns and name not in columns]
     return rows.with_columns(**columns).select(*kept, *columns)
 
 
 def united(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
     """The records of several tables, the first being preferred."""
     numbered = (part.with_columns(part=index) for index, part in enumerate(parts))
-    rows = pl.concat([pl.DataFrame(schema=_BOOKKEEPING), *numbered], how="diagonal_relaxed")
+    rows = pl.concat([pl.DataFrame(schema=BOOKKEEPING), *numbered], how="diagonal_relaxed")
     filled = (pl.col(name).fill_null(default) for name, default in _DEFAULTS.items())
     return rows.drop_nulls("subject").with_columns(filled)
+
+
+def of_tracers(scans: pl.DataFrame, tracers: Iterable[str]) -> pl.DataFrame:
+    """Without the scans that are known to be of another kind."""
+    return scans.filter(pl.col("TRACER").is_in(list(tracers)).fill_null(True))
 
 
 def total(*names: str) -> pl.Expr:

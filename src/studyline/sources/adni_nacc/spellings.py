@@ -2,7 +2,8 @@
 
 import re
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+from studyline.sources.names import MONTHS
+
 _TIME = r"[t ]\d+:\d\d.*"
 
 
@@ -25,7 +26,7 @@ def month_of_birth(label: str) -> str | None:
         return None
     if not parts:
         return str(year)
-    named = [part for part in parts if part in _MONTHS]
+    named = [part for part in parts if part in MONTHS]
     months = [month for month in map(_number, named or parts) if 1 <= month <= 12]
     # A spreadsheet supplies the day as 1, so beside another number a 1 is the day, in either order.
     month = next((month for month in months if month != 1), 1 if months else None)
@@ -35,8 +36,8 @@ def month_of_birth(label: str) -> str | None:
 
 
 def _parts(label: str) -> list[str]:
-    return re.findall(rf"[0-9]+|{'|'.join(_MONTHS)}", re.sub(_TIME, "", label))
+    return re.findall(rf"[0-9]+|{'|'.join(MONTHS)}", re.sub(_TIME, "", label))
 
 
 def _number(part: str) -> int:
-    return _MONTHS.index(part) + 1 if part in _MONTHS else int(part)
+    return MONTHS.index(part) + 1 if part in MONTHS else int(part)

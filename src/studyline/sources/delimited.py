@@ -1,0 +1,110 @@
+"""The rows of delimited text, checked for their width and cut down to the columns that are kept.
+
+polars pads a short row in silence, which would hide a cut-off file, so it only gets rows that have passed here.
+"""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from typing import NamedTuple
+
+import polars as pl
+
+from studyline.errors import InputError, rows_phrase
+from studyline.sources.table import ROW
+
+BLOCK_LINES = 500
+
+
+class TextHeader(NamedTuple):
+    separator: str
+    row: int
+    header: Sequence[str]
+
+
+def read_cells(lines: Iterator[str], found: TextHeader, kept: Sequence[int], file: str) -> pl.DataFrame:
+    """The kept cells under the header as text, after a column of row numbers."""
+    body = _Body(found, kept, file)
+    while block := list(islice(lines, BLOCK_LINES)):
+        if not body.add_plain(block):
+            body.add_carefully(block, lines)
+    return body.cells()
+
+
+class _Body:
+    """Collects the rows as plain CSV, each led by its number in the file."""
+
+    def __init__(self, found: TextHeader, kept: Sequence[int], file: str) -> None:
+        self._found, self._kept, self._file = found, kept, file
+        self._width = len(found.header)
+        self._named_width = max(index + 1 for index, name in enumerate(found.header) if name.strip())
+        self._bytes = io.BytesIO()
+        self._text = io.TextIOWrapper(self._bytes, encoding="utf-8", newline="", write_through=True)
+        self._rows_read = 0
+        self._ragged: list[int] = []
+        self._rows_by_width: dict[int, list[int]] = {}
+
+    def add_plain(self, block: list[str]) -> bool:
+        """Add a block of a wide file if each line is one full row. Arrow skips cells many times faster than `csv`."""
+        if self._rows_read < self._found.row or len(self._kept) in (0, self._width):
+            return False
+        text, separator = "".join(block), self._found.separator
+        if '"' in text and (text.count('"') % 2 or f'{separator} "' in text):
+            return False
+        import pyarrow as pa
+        from pyarrow import csv as arrow
+
+        names = [str(index) for index in self._kept]
+        try:
+            table = arrow.read_csv(
+                pa.py_buffer(text.encode(errors="surrogateescape")),
+                arrow.ReadOptions(column_names=list(map(str, range(self._width))), use_threads=False),
+                arrow.ParseOptions(delimiter=separator),
+                arrow.ConvertOptions(include_columns=names, column_types=dict.fromkeys(names, pa.string())),
+            )
+        except pa.ArrowInvalid:
+            return False
+        if table.num_rows != len(block):  # an empty line, or a cell of several lines
+            return False
+        numbered = pl.DataFrame(table).with_row_index(ROW, self._rows_read + 1)
+        self._text.write(numbered.write_csv(include_header=False, line_terminator="\r\n"))
+        self._rows_by_width.setdefault(self._width, [])
+        self._rows_read += len(block)
+        return True
+
+    def add_carefully(self, block: list[str], later_lines: Iterator[str]) -> None:
+        """Add a block row by row. Its last row may end in the later lines."""
+        records = csv.reader(
+            chain(block, later_lines), delimiter=self._found.separator, skipinitialspace=True, strict=True
+        )
+        writer = csv.writer(self._text)
+        while records.line_num < len(block):
+            self._rows_read += 1
+            try:
+                record = next(records)
+            except csv.Error:
+                raise InputError(
+                    f"{self._file}, row {self._rows_read}: a cell opens with a quote but does not end with one. Remove "
+                    "the stray quote, or copy the file again if it was cut off."
+                ) from None
+            if self._rows_read <= self._found.row or not any(map(str.strip, record)):
+                continue
+            if len(record) < self._named_width or any(map(str.strip, record[self._width :])):
+                self._ragged.append(self._rows_read)
+                continue
+            record += [""] * (self._width - len(record))
+            self._rows_by_width.setdefault(len(record), []).append(self._rows_read)
+            writer.writerow([self._rows_read, *(record[index] for index in self._kept)])
+
+    def cells(self) -> pl.DataFrame:
+        # Spare separators may end every row. On only some, they are as likely the comma of an unquoted 71,5.
+        wider = (self._rows_by_width[width] for width in sorted(self._rows_by_width)[1:])
+        if ragged := sorted(chain(self._ragged, *wider)):
+            raise InputError(
+                f"{self._file}, {rows_phrase(ragged)}: expected {self._named_width} cells, as in the header. "
+                "Look for a cut-off file, a note under the table or a separator inside an unquoted cell."
+            )
+        schema = pl.Schema({ROW: pl.Int64} | dict.fromkeys(map(str, self._kept), pl.String))
+        body = self._bytes.getvalue()
+        return pl.read_csv(body, has_header=False, schema=schema) if body else pl.DataFrame(schema=schema)
