@@ -29,7 +29,10 @@ class Number:
 
 @dataclass(frozen=True)
 class Volume(Number):
-    """A range in mm3 that spans less than a factor of 1,000, so that a value in cm3 shows by its size."""
+    """A range in mm3 that spans less than a factor of 1,000, so that a value in cm3 shows by its size.
+
+    Zero and every negative number mean "not measured".
+    """
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from studyline.sources.adni_nacc.layout import Layout
 _IDENTITY: dict[str, Cell] = {"NACCID": Text(), "NACCADC": Text()}
 _NOT_TESTED = (-4, 95, 96, 97, 98)
 _NOT_TIMED = (-4, 0, 995, 996, 997, 998)
+_NO_VOLUME = (88.8888, 99.9999, 8888.888, 9999.999)
 _SCAN = "scan_(clariti_)?"
 
 
@@ -155,7 +156,7 @@ MIXED_MRI = Layout(
     file_name="mri",
     columns=_IDENTITY
     | _date_parts("MRIYR", "MRIMO", "MRIDY")
-    | {"NACCICV": shared.ICV, "HIPPOVOL": shared.HIPPOCAMPUS},
+    | {"NACCICV": replace(shared.ICV, codes=_NO_VOLUME), "HIPPOVOL": replace(shared.HIPPOCAMPUS, codes=_NO_VOLUME)},
     keys=("NACCID", "MRIYR+MRIMO"),
     marks=("HIPPOVOL|NACCICV",),
     main=("HIPPOVOL", "MRIDY"),

@@ -92,10 +92,9 @@ def _decoded(cells: pl.Series, kind: Cell) -> pl.Expr:
 
 
 def _is_code(number: pl.Expr, kind: Number) -> pl.Expr:
-    exact = number.is_in([float(code) for code in kind.codes])
-    if not isinstance(kind, Volume):
-        return exact
-    return pl.any_horizontal(exact, number < 0, *((number - code).abs() < _ROUNDING for code in kind.codes if code))
+    if isinstance(kind, Volume):
+        return pl.any_horizontal(number <= 0, *((number - code).abs() < _ROUNDING for code in kind.codes))
+    return number.is_in([float(code) for code in kind.codes])
 
 
 def _in_range(number: pl.Expr, kind: Number) -> pl.Expr:

@@ -16,12 +16,11 @@ SUVR = Number(0.05, 20, (*ABSENT, 0))
 THICKNESS = Number(0.5, 7, (*ABSENT, 0))
 CSF = Concentration(0.1, 20_000, (*ABSENT, 0, 8888, 9999))
 
-_NO_VOLUME = (0, 88.8888, 99.9999, 8888.888, 9999.999)  # and, for any volume, whatever is negative
-ICV = Volume(300_000, 4_000_000, _NO_VOLUME)
-HIPPOCAMPUS = Volume(100, 20_000, _NO_VOLUME)
-CORTEX = Volume(100, 60_000, _NO_VOLUME)
-VENTRICLE = Volume(500, 450_000, _NO_VOLUME)
-TEMPORAL_HORN = Volume(30, 29_000, _NO_VOLUME)
+ICV = Volume(300_000, 4_000_000)
+HIPPOCAMPUS = Volume(100, 20_000)
+CORTEX = Volume(100, 60_000)
+VENTRICLE = Volume(500, 450_000)
+TEMPORAL_HORN = Volume(30, 29_000)
 
 AMYLOID_TRACERS = {
     "florbetapir": "3|fbp|.*av.?45.*|.*florbetapir.*",
