@@ -7,6 +7,8 @@ stages:
     - src/studyline
     - assets
     outs:
+    - data/elpac/harmonised:
+        persist: true
     - data/elpac/cohort:
         persist: true
     - data/elpac/features:
@@ -14,6 +16,10 @@ stages:
     - data/elpac/model:
         persist: true
     - data/elpac/folds:
+        persist: true
+    - data/elpac/transfer:
+        persist: true
+    - data/elpac/resamples:
         persist: true
     - data/elpac/evaluation:
         persist: true

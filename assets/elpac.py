@@ -1,4 +1,4 @@
-"""ELPAC's assets: cohort → features → model → folds → evaluation → report.
+"""ELPAC's assets: harmonised → cohort → features → model → folds, transfer and resamples → evaluation → report.
 
 Each step imports what it needs. That keeps the commands quick, and tells the fingerprint which code it runs.
 """
@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 from studyline.evidence.provenance import Provenance
 from studyline.orchestration.study import Context, Study, asset, asset_check
 from studyline.settings import parse
+from studyline.sources.adni_nacc.settings import ReadingRules
 from studyline.sources.settings import TableFormat
 from studyline.studies.elpac.settings import (
     ElpacSettings,
     EvaluationSettings,
     FoldSettings,
     ModelSettings,
-    ReportSettings,
-    SimulatedSource,
-    TableSource,
+    Source,
+    StabilitySettings,
     TrainingSettings,
 )
 
@@ -29,63 +29,67 @@ if TYPE_CHECKING:
 
 
 @asset(role="data")
-def cohort(context: Context, source: TableSource | SimulatedSource) -> None:
-    """The source's columns, typed, with its outcomes."""
-    from studyline.studies.elpac.ingestion import read_cohort, simulate_cohort
+def harmonised(context: Context, source: Source) -> None:
+    """Everyone's visits, typed and in common units. Nothing in it is fitted."""
+    from studyline.studies.elpac.ingestion import ingest
 
-    if isinstance(source, SimulatedSource):
-        read = simulate_cohort(source, context.folder / "simulated.csv")
-    else:
-        read = read_cohort(source, context.restricted)
-    read.save(context.folder)
-    context.metadata["dagster/row_count"] = read.visits.height
+    context.metadata["dagster/row_count"] = ingest(source, context.folder, context.restricted, context.warnings)
+
+
+@asset(role="data")
+def cohort(context: Context, harmonised: Path, source: Source) -> None:
+    """The visits that meet the protocol's rules, with their outcomes and the attrition table."""
+    from studyline.studies.elpac.recruitment import recruit
+
+    recruited = recruit(harmonised, source, context.restricted, context.warnings)
+    recruited.save(context.folder)
+    context.metadata["dagster/row_count"] = recruited.visits.height
 
 
 @asset(role="data")
 def features(context: Context, cohort: Path) -> None:
     """All that the model may see, once it has passed the checks."""
-    from studyline.studies.elpac.cohort import Cohort, columns_of
+    from studyline.studies.elpac.cohort import Cohort
 
-    read = Cohort.load(cohort)
-    Cohort(read.visits.select(columns_of(read.design)), read.design).save(context.folder)
-    context.metadata["dagster/row_count"] = read.visits.height
+    seen = Cohort.load(cohort).for_training()
+    seen.save(context.folder)
+    context.metadata["dagster/row_count"] = seen.visits.height
 
 
 @asset_check(asset=features)
-def usable(context: Context, features: Path, cohort: Path) -> "list[Suite]":
+def usable(cohort: Path) -> "list[Suite]":
     """Identifiers are present, values are possible, and there are enough people in every role."""
-    from studyline.sources.table import ROW
     from studyline.studies.elpac.cohort import Cohort
     from studyline.studies.elpac.quality import suites
 
-    checked = Cohort.load(features)
-    return suites(checked.visits.with_columns(Cohort.load(cohort).visits[ROW]), checked.design, context.source)
+    checked = Cohort.load(cohort)
+    return suites(checked.visits, checked.design, checked.source)
 
 
 @asset(role="model")
 def model(context: Context, features: Path, structure: ModelSettings, training: TrainingSettings, seed: int) -> None:
-    """ELPAC fitted to everyone."""
-    from studyline.errors import InputError
+    """ELPAC fitted to everyone, with the evidence for any `auto`."""
     from studyline.studies.elpac.cohort import Cohort
     from studyline.studies.elpac.selection import choose_structure
+    from studyline.studies.elpac.structure import identifiability
     from studyline.studies.elpac.training import Trainer
 
     checked = Cohort.load(features)
-    if conflicts := structure.conflicts(checked.design):
-        raise InputError(*conflicts)
     trainer = Trainer(checked.design, training, seed, context.compute)
-    chosen, tried = choose_structure(trainer, checked.visits, structure)
+    chosen, evidence = choose_structure(trainer, checked.visits, structure.within(checked.design), context.progress)
     fitted, curves = trainer.fit(checked.visits, chosen)
     fitted.save(context.folder)
+    evidence.write_parquet(context.folder / "selection.parquet", use_pyarrow=True)
     context.curves.update(curves)
-    context.metadata.update(subtypes=fitted.subtypes, axes=fitted.axes, structures_tried=tried)
+    context.warnings.extend(identifiability(fitted))
+    context.metadata.update(subtypes=fitted.subtypes, axes=fitted.axes)
 
 
 @asset(role="data")
 def folds(
     context: Context, features: Path, model: Path, folds: FoldSettings, training: TrainingSettings, seed: int
 ) -> None:
-    """Every visit, scored by models and baselines that never saw the person."""
+    """Every visit, scored by models, ablations and baselines that never saw the person."""
     from studyline.studies.elpac import Elpac
     from studyline.studies.elpac.cohort import Cohort
     from studyline.studies.elpac.folds import cross_validate
@@ -97,66 +101,99 @@ def folds(
     held_out.write_parquet(context.folder / "held_out.parquet", use_pyarrow=True)
 
 
-@asset(role="evaluation")
-def evaluation(
-    context: Context, cohort: Path, model: Path, folds: Path, evaluation: EvaluationSettings, seed: int
-) -> None:
-    """Metrics, claims, out-of-fold stages and loadings."""
-    import polars as pl
-
+@asset(role="data")
+def transfer(context: Context, features: Path, model: Path, training: TrainingSettings, seed: int) -> None:
+    """Each cohort, scored by a model fitted to another. Empty unless there are several."""
     from studyline.studies.elpac import Elpac
     from studyline.studies.elpac.cohort import Cohort
-    from studyline.studies.elpac.evaluation import evaluate, write_tables
+    from studyline.studies.elpac.training import Trainer
+    from studyline.studies.elpac.transfer import across_cohorts
 
-    judged = Cohort.load(cohort), pl.read_parquet(folds / "held_out.parquet", glob=False), Elpac.load(model)
-    evaluate(*judged, evaluation.resamples, seed).save(context.folder)
-    write_tables(context.folder, *judged)
+    checked = Cohort.load(features)
+    trainer = Trainer(checked.design, training, seed, context.compute)
+    transferred = across_cohorts(trainer, checked.visits, Elpac.load(model).description.structure)
+    transferred.write_parquet(context.folder / "transferred.parquet", use_pyarrow=True)
+
+
+@asset(role="data")
+def resamples(
+    context: Context, features: Path, model: Path, stability: StabilitySettings, training: TrainingSettings, seed: int
+) -> None:
+    """How well refits to resampled people agree with the model."""
+    from studyline.studies.elpac import Elpac
+    from studyline.studies.elpac.cohort import Cohort
+    from studyline.studies.elpac.stability import refit
+    from studyline.studies.elpac.training import Trainer
+
+    checked = Cohort.load(features)
+    trainer = Trainer(checked.design, training, seed, context.compute)
+    agreement = refit(trainer, checked.visits, Elpac.load(model), stability.resamples, context.progress)
+    agreement.write_parquet(context.folder / "agreement.parquet", use_pyarrow=True)
+
+
+@asset(role="evaluation")
+def evaluation(
+    context: Context,
+    cohort: Path,
+    model: Path,
+    folds: Path,
+    transfer: Path,
+    resamples: Path,
+    evaluation: EvaluationSettings,
+    seed: int,
+) -> None:
+    """Metrics, claims, out-of-fold stages and loadings."""
+    from studyline.studies.elpac.evaluation import Fits, evaluate, write_tables
+
+    fits = Fits.load(cohort, model, folds, transfer, resamples)
+    evaluate(fits, evaluation.resamples, seed).save(context.folder)
+    write_tables(context.folder, fits)
 
 
 @asset(role="report")
 def report(
     context: Context,
+    harmonised: Path,
     cohort: Path,
     model: Path,
     folds: Path,
+    transfer: Path,
+    resamples: Path,
     evaluation: Path,
-    report: ReportSettings,
+    settings: ElpacSettings,
     provenance: Provenance,
 ) -> None:
-    """One HTML page of aggregates."""
-    import polars as pl
-
+    """One HTML page of aggregates, with its figures, tables and methods beside it for a paper."""
     from studyline.evidence.results import Results
-    from studyline.studies.elpac import Elpac
-    from studyline.studies.elpac.cohort import Cohort
-    from studyline.studies.elpac.report import write
+    from studyline.studies.elpac.evaluation import Fits
+    from studyline.studies.elpac.report.page import write
 
-    judged = Cohort.load(cohort), pl.read_parquet(folds / "held_out.parquet", glob=False), Elpac.load(model)
-    write(context.folder, report.title, *judged, Results.load(evaluation), provenance)
+    fits = Fits.load(cohort, model, folds, transfer, resamples)
+    write(context.folder, harmonised, fits, Results.load(evaluation), settings, provenance)
 
 
 def draft(data: Path, written_as: str, options: dict[str, object]) -> str:
     from studyline.studies.elpac.draft import draft
+    from studyline.studies.elpac.draft_downloads import draft_downloads
 
+    if data.is_dir():
+        return draft_downloads(data, written_as, parse(ReadingRules, options, "--read"))
     return draft(data, written_as, parse(TableFormat, options, "--read"))
 
 
 def predict(
     model: Path, table: "TableLike", settings: ElpacSettings | None, options: dict[str, object]
 ) -> "pl.DataFrame":
-    """A new table is taken to be saved as the pipeline's own was, unless the options say otherwise."""
     from studyline.studies.elpac import Elpac
+    from studyline.studies.elpac.prediction import predict
 
-    if settings and isinstance(source := settings.source, TableSource):
-        inherited = {"encoding", "decimal"} | ({"sheet"} if isinstance(table, Path) and table == source.path else set())
-        options = source.model_dump(include=inherited) | options
-    return Elpac.load(model).predict(table, parse(TableFormat, options, "--read"), not settings or settings.restricted)
+    return predict(Elpac.load(model), table, settings, options)
 
 
 STUDY = Study(
     summary="Stages, subtypes and coordination axes from a partly observed cohort",
     settings=ElpacSettings,
-    assets=[cohort, features, model, folds, evaluation, report],
+    assets=[harmonised, cohort, features, model, folds, transfer, resamples, evaluation, report],
     checks=[usable],
     draft=draft,
     predict=predict,

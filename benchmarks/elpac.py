@@ -1,4 +1,7 @@
-"""Measure ELPAC and the commands, and write benchmarks/results/elpac.json. It needs STUDYLINE_OPEN_DATA."""
+"""Measure ELPAC and the commands, into benchmarks/results/elpac.json. It needs STUDYLINE_OPEN_DATA.
+
+Name parts to measure only those, as in `python benchmarks/elpac.py scale selection`.
+"""
 
 import json
 import os
@@ -9,54 +12,35 @@ import sys
 import tempfile
 import time
 import warnings
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import elpac_peer
 import numpy as np
 import polars as pl
 import torch
 from scipy.optimize import linear_sum_assignment
 from scipy.stats import spearmanr
-from sklearn.metrics import adjusted_rand_score
 
 from studyline.evidence.results import Results
+from studyline.learning.workers import share
+from studyline.settings import Compute
 from studyline.sources.table import Table
 from studyline.studies import elpac
 from studyline.studies.elpac import structure
 from studyline.studies.elpac.cohort import type_cohort
 from studyline.studies.elpac.settings import SimulatedSource
 from studyline.studies.elpac.simulate import DESIGN, Simulation, simulate
+from studyline.studies.elpac.simulated.downloads import simulate_downloads
 
 HERE = Path(__file__).resolve().parent
-SUSTAIN_BLOCKS = {"first": (0, 1, 2), "second": (3, 4), "third": (5, 6), "fourth": (7, 8, 9)}
+RESULTS = HERE / "results" / "elpac.json"
 SIMULATION_SEEDS = range(1, 6)
+SELECTION_COHORTS = [SimulatedSource(seed=100 + n, subtypes=1 + n % 3, axes=2 * (n % 2)) for n in range(12)]
+WIDE_VISITS, WIDE_COLUMNS = 200_000, 1000
 Figures = dict[str, Any]
-
-
-def sustain(folder: Path, name: str) -> Figures:
-    """Fit the 500 training rows and score the 1,000 test rows, beside pySuStaIn's recorded predictions."""
-    table = pl.read_csv(folder / f"{name}.csv").join(pl.read_csv(folder / f"{name[:2]}_truth.csv"), on="id")
-    modalities = {block: {f"b{marker}": "up" for marker in markers} for block, markers in SUSTAIN_BLOCKS.items()}
-    design = elpac.Design.model_validate({"id": "id", "modalities": modalities})
-    started = time.perf_counter()
-    model = elpac.fit(table.filter(split="train"), design, elpac.ModelSettings(subtypes=int(name[1])))
-    fitted = time.perf_counter()
-    test = table.filter(split="test").sort("id")
-    predicted = model.predict(test)
-    seconds = {"fit_seconds": fitted - started, "predict_seconds": time.perf_counter() - fitted}
-
-    def scores(subtype: pl.Series, stage: pl.Series) -> Figures:
-        distinct = test["stage"].is_between(6, 25)
-        return {
-            "subtype_ari": adjusted_rand_score(test["subtype"].filter(distinct), subtype.filter(distinct)),
-            "stage_spearman": spearmanr(test["stage"], stage).statistic,
-        }
-
-    figures = {"elpac": scores(predicted["subtype"], predicted["stage"]) | seconds}
-    if (recorded := folder / f"{name}_pysustain_test_predictions.csv").exists():
-        peer = pl.read_csv(recorded).sort("id")
-        figures["pysustain"] = scores(peer["ml_subtype"], peer["mean_stage"])
-    return figures
 
 
 def simulated(seed: int) -> Figures:
@@ -106,12 +90,13 @@ def command(workspace: Path, *arguments: str) -> Figures:
     return {"seconds": time.perf_counter() - started, "peak_gb": int(done.stdout.split()[-1]) / 2**20}
 
 
-def pipelines(workspace: Path) -> Figures:
-    command(workspace, "init", ".")
-    figures: Figures = {}
-    for name, pipeline in (("elpac", "elpac"), ("elpac_full", str(HERE / "elpac_full.yaml"))):
-        cost = command(workspace, "run", pipeline)
-        figures[name] = cost | Results.load(workspace / "data" / name / "evaluation").model_dump()
+def pipeline(workspace: Path, name: str) -> Figures:
+    cost = command(workspace, "run", name)
+    return cost | Results.load(workspace / "data" / Path(name).stem / "evaluation").model_dump()
+
+
+def demo(workspace: Path) -> Figures:
+    figures = pipeline(workspace, "elpac")
     timed = {"help": ["--help"], "status": ["status"], "run_reusing_everything": ["run", "elpac"]}
     figures["median_seconds_of_five"] = {
         name: statistics.median(command(workspace, *arguments)["seconds"] for _ in range(5))
@@ -120,25 +105,74 @@ def pipelines(workspace: Path) -> Figures:
     return figures
 
 
+def selected(source: SimulatedSource) -> Figures:
+    model = elpac.fit(simulate(source).table, DESIGN, elpac.ModelSettings(subtypes="auto", axes="auto"))
+    return {"seed": source.seed, "true": [source.subtypes, source.axes], "chosen": [model.subtypes, model.axes]}
+
+
+def scale(workspace: Path) -> Figures:
+    """With two subtypes, three axes and the default training settings."""
+    tables = {people: simulate(SimulatedSource(people=people, repeat_visits=0)).table for people in (500, 5000, 50_000)}
+    elpac.fit(tables[500], DESIGN, training=elpac.TrainingSettings(restarts=1, steps=1, encoder_steps=1))  # imports
+    figures: Figures = {}
+    for people, table in tables.items():
+        started = time.perf_counter()
+        model = elpac.fit(table, DESIGN, elpac.ModelSettings(subtypes=2, axes=3))
+        figures[f"fit_{people}_seconds"] = time.perf_counter() - started
+    for method in (model.stage, model.predict):
+        started = time.perf_counter()
+        method(tables[50_000])
+        figures[f"{method.__name__}_50000_seconds"] = time.perf_counter() - started
+    return figures | {"wide_nacc_file": _wide_nacc_file(workspace)}
+
+
+def _wide_nacc_file(workspace: Path) -> Figures:
+    """The simulated UDS file, repeated under new identifiers and padded with columns of codes."""
+    simulate_downloads(workspace / "small", seed=0, people=2000, subtypes=2, axes=0)
+    uds = pl.read_csv(next((workspace / "small/nacc").glob("investigator_nacc*")), infer_schema=False)
+    copies = [uds.with_columns(pl.col("NACCID") + f"{copy:03d}") for copy in range(WIDE_VISITS // uds.height + 1)]
+    codes = np.random.default_rng(0).choice(np.int8([-4, 0, 1, 88]), (WIDE_VISITS, WIDE_COLUMNS - uds.width))
+    file = workspace / "data/raw/investigator_nacc74.csv"
+    pl.concat(copies).head(WIDE_VISITS).hstack(pl.DataFrame(codes)).write_csv(file)
+    (workspace / "pipelines/wide.yaml").write_text("study: elpac\nsource: {kind: adni_nacc, nacc: data/raw}\n")
+    cost = command(workspace, "run", "wide", "--until", "harmonised")
+    visits = pl.read_parquet(workspace / "data/wide/harmonised/visits.parquet").height
+    return cost | {"file_gb": file.stat().st_size / 2**30, "visits": visits}
+
+
+def _each(measure: Callable[[Any], Figures], cases: Any) -> Figures:
+    return {"cohorts": list(share([partial(measure, case) for case in cases], Compute()))}
+
+
+PARTS: dict[str, Callable[[Path], Figures]] = {
+    "demo": demo,
+    "pbc": lambda workspace: pipeline(workspace, str(HERE / "elpac_full.yaml")),
+    "paquid": lambda workspace: pipeline(workspace, str(HERE / "elpac_paquid.yaml")),
+    "peer": lambda _: elpac_peer.compare(Path(os.environ["STUDYLINE_OPEN_DATA"], "aging", "sustain_sim")),
+    "simulated": lambda _: _each(simulated, SIMULATION_SEEDS),
+    "selection": lambda _: _each(selected, SELECTION_COHORTS),
+    "scale": scale,
+}
+
+
 def main() -> None:
     if "STUDYLINE_OPEN_DATA" not in os.environ:
-        sys.exit("Set STUDYLINE_OPEN_DATA to the folder that holds aging/. See docs/elpac.md.")
+        sys.exit("Set STUDYLINE_OPEN_DATA to the folder that holds aging/. See docs/elpac_figures.md.")
+    if unknown := set(sys.argv[1:]) - PARTS.keys():
+        sys.exit(f"There is no part {', '.join(unknown)}. Choose from: {', '.join(PARTS)}.")
     torch.set_num_threads(1)
     warnings.filterwarnings("ignore", ".*no feature is measured")  # hiding a modality leaves some rows empty
-    folder = Path(os.environ["STUDYLINE_OPEN_DATA"], "aging", "sustain_sim")
-    figures: Figures = {
+    origin = {
         "commit": subprocess.check_output(["git", "describe", "--always", "--dirty"], cwd=HERE, text=True).strip(),
         "machine": f"{os.cpu_count()} {platform.machine()} cores, no GPU used, Python {platform.python_version()}",
     }
-    with tempfile.TemporaryDirectory() as workspace:
-        figures |= pipelines(Path(workspace))
-    figures["sustain_sim"] = {
-        name: sustain(folder, name) for name in ("k2_complete", "k2_missing", "k3_complete", "k3_missing")
-    }
-    figures["simulated"] = {f"seed {seed}": simulated(seed) for seed in SIMULATION_SEEDS}
-    rounded = json.loads(json.dumps(figures), parse_float=lambda text: round(float(text), 4))
-    (HERE / "results").mkdir(exist_ok=True)
-    (HERE / "results" / "elpac.json").write_text(json.dumps(rounded, indent=1) + "\n", encoding="utf-8")
+    for part in sys.argv[1:] or PARTS:
+        with tempfile.TemporaryDirectory() as workspace:
+            command(Path(workspace), "init", ".")
+            figures = origin | PARTS[part](Path(workspace))
+        rounded = json.loads(json.dumps(figures), parse_float=lambda text: round(float(text), 4))
+        kept = (json.loads(RESULTS.read_bytes()) if RESULTS.exists() else {}) | {part: rounded}
+        RESULTS.write_text(json.dumps({name: kept[name] for name in PARTS if name in kept}, indent=1) + "\n", "utf-8")
 
 
 if __name__ == "__main__":

@@ -1,16 +1,24 @@
-# The ELPAC demo: a simulated cohort, so stages, subtypes and axes can be checked against the truth.
-# For your own table: studyline new NAME --study elpac --data FILE
+# The ELPAC demo: two simulated cohorts, written as ADNI and NACC downloads and read back as real ones would be.
+# Stages, subtypes and axes can be checked against the truth. The budgets are small, to keep it to a few minutes.
+# For your own table or downloads: studyline new NAME --study elpac --data PATH
 study: elpac
 seed: 0
 source:
-  kind: simulated
+  kind: simulated_adni_nacc
   seed: 0
   people: 1000
   subtypes: 2
-  axes: 3
+  axes: 2
+  include: {age: {min: 55}}
+  exclude: {aetiology: [Lewy body, FTLD, vascular, other]}
 model:
-  subtypes: 2
-  axes: 3
-  order: [plasma, pet, mri, cognition]
+  subtypes: auto
+  axes: 2
+  order: [amyloid, tau, mri, cognition]
+  grid_points: 21
+training: {restarts: 2, steps: 200, encoder_steps: 50, batch_size: 128}
+folds: {count: 3}
+stability: {resamples: 4}
+evaluation: {resamples: 400}
 report:
-  title: ELPAC on a simulated cohort
+  title: ELPAC on simulated ADNI and NACC cohorts

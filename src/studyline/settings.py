@@ -81,6 +81,8 @@ class Compute(Settings):
     device: Literal["cpu", "cuda"] = "cpu"
     threads: int = Field(1, ge=1)
     """CPU threads for training. Weights repeat exactly for the same number."""
+    workers: int | None = Field(None, ge=1)
+    """Processes that share independent fits, such as folds; by default the cores, up to four. Results are the same."""
 
 
 class PipelineSettings(Settings):

@@ -1,3 +1,6 @@
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import polars as pl
 import pytest
 from ruamel.yaml import YAML
@@ -6,8 +9,9 @@ from studyline import InputError
 from studyline.settings import parse
 from studyline.sources.settings import TableFormat
 from studyline.studies.elpac.draft import draft
-from studyline.studies.elpac.ingestion import read_cohort
+from studyline.studies.elpac.ingestion import ingest
 from studyline.studies.elpac.quality import suites
+from studyline.studies.elpac.recruitment import recruit
 from studyline.studies.elpac.settings import ElpacSettings, SimulatedSource
 from studyline.studies.elpac.simulate import DESIGN, simulate
 
@@ -20,7 +24,9 @@ def table():
 def drafted(path):
     """The drafted settings, once the table has passed the checks under them."""
     settings = parse(ElpacSettings, YAML(typ="safe").load(draft(path, str(path), TableFormat())), "the draft")
-    cohort = read_cohort(settings.source, restricted=True)
+    with TemporaryDirectory() as folder:
+        ingest(settings.source, Path(folder), True, [])
+        cohort = recruit(Path(folder), settings.source, True, [])
     broken = [rule for suite in suites(cohort.visits, cohort.design, "") for rule, _ in suite.faults()]
     assert not [rule for rule in broken if rule.blocking]
     return settings

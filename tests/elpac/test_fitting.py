@@ -8,6 +8,7 @@ from polars.testing import assert_frame_equal
 from scipy.stats import kstest, spearmanr
 
 from studyline import InputError
+from studyline.settings import Compute
 from studyline.sources.table import Table
 from studyline.studies import elpac
 from studyline.studies.elpac import structure
@@ -68,7 +69,7 @@ def test_a_hidden_modality_has_uniform_transforms_and_intervals_in_its_own_units
 def test_predictions_have_the_promised_columns(model, new):
     predicted = model.predict(new[0].head(30))
     per_feature = [f"{name}_{part}" for name in DESIGN.features for part in ("predicted", "low", "high")]
-    staging = ["stage", "stage_low", "stage_high", "subtype", "subtype_probability"]
+    staging = ["stage", "stage_low", "stage_high", "subtype", "subtype_probability", "subtype_call"]
     assert predicted.columns == ["id", *staging, *per_feature, "participant"]
     assert predicted["id"].to_list() == new[0]["participant"].head(30).to_list()
     assert predicted["stage_low"].min() >= 0
@@ -139,7 +140,8 @@ def test_selection_finds_structure_that_is_there():
 
 def test_constant_activations_raise_the_identifiability_flag():
     table = simulate(SimulatedSource(seed=3, subtypes=1, axes=2, activation="constant")).table
-    assert structure.unidentified_pairs(elpac.fit(table, DESIGN, elpac.ModelSettings(subtypes=1, axes=2))) == [(1, 2)]
+    with pytest.warns(UserWarning, match="Axes 1 and 2 .* not identifiable"):
+        elpac.fit(table, DESIGN, elpac.ModelSettings(subtypes=1, axes=2))
 
 
 def test_a_reversed_ordering_prior_loses_to_strong_data_and_wins_when_it_is_stronger():
@@ -188,7 +190,10 @@ def test_covariates_are_fitted_on_healthy_people_who_each_count_once(training):
 
 
 def test_a_persons_out_of_fold_stage_owes_nothing_to_their_fold():
-    cohort, trainer = typed(simulate(SimulatedSource(people=150, repeat_visits=0.5)).table), Trainer(DESIGN, BRIEF)
+    cohort, trainer = (
+        typed(simulate(SimulatedSource(people=150, repeat_visits=0.5)).table),
+        Trainer(DESIGN, BRIEF, compute=Compute(workers=1)),
+    )
     final, _ = trainer.fit(cohort, elpac.ModelSettings(subtypes=1, axes=0))
     held_out = cross_validate(trainer, cohort, final, 2, print)
     assert held_out["stage"].is_between(0, 1).sum() == cohort.height

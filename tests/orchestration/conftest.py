@@ -33,6 +33,8 @@ source:
 model: {subtypes: 2, axes: 2, order: [plasma, cognition]}   # order is optional
 training: {restarts: 1, steps: 25, encoder_steps: 25}
 folds: {count: 2}
+stability: {resamples: 1}
+compute: {workers: 1}
 evaluation: {resamples: 20}
 """
 
@@ -91,7 +93,7 @@ def unrun(tmp_path_factory):
 @pytest.fixture(scope="session")
 def finished(unrun, tmp_path_factory):
     lab = Lab(shutil.copytree(unrun.root, tmp_path_factory.mktemp("finished") / "lab"))
-    assert len(lab.computed()) == 6
+    assert len(lab.computed()) == 9
     return lab
 
 

@@ -41,7 +41,10 @@ def test_the_report_is_whole_self_contained_and_keeps_text_as_text(lab):
         "missingness",
     }
     assert set(re.findall(r'<section id="(\w+)"', page)) >= figures
-    assert page.count('src="data:image/png') == len(figures)
+    saved = (lab.root / summary["report"]).with_name("figures")
+    stems = [{file.stem for file in saved.glob(f"*.{suffix}")} for suffix in ("png", "svg", "csv")]
+    assert stems[0] == stems[1] == stems[2] >= figures
+    assert page.count('src="data:image/png') == len(stems[0])
     assert "This view is circular" in page
     assert not re.search(r"<script|https?://", page)
 
@@ -99,7 +102,7 @@ def test_every_fault_of_a_pipeline_file_is_given_at_once_also_as_json(fresh):
 
 
 def test_commands_find_the_workspace_from_inside_it_and_only_there(lab):
-    assert lab.shell("cd data/raw && studyline status tiny").count("up to date") == 6
+    assert lab.shell("cd data/raw && studyline status tiny").count("up to date") == 9
     assert "not in a workspace" in lab.shell("cd .. && studyline status", status=2)
 
 

@@ -51,7 +51,7 @@ def test_a_failed_check_blocks_this_run_and_every_later_way_in(lab):
     spoil(lab)
     for _ in range(2):
         summary = lab.run(status=2)
-        assert list(summary["assets"].values())[1:] == ["failed"] + ["blocked"] * 4
+        assert list(summary["assets"].values())[2:] == ["failed"] + ["blocked"] * 6
         assert [fault.partition(":")[0] for fault in summary["errors"]] == [
             "cohort.csv, row 10, column 'patient'",
             "cohort.csv, row 5, column 'ptau'",
@@ -62,7 +62,7 @@ def test_a_failed_check_blocks_this_run_and_every_later_way_in(lab):
     assert not materialise(lab, "model").success
     assert "column 'ptau'" in lab.shell("dvc repro tiny", status=255)
 
-    from_ui = materialise(lab, "cohort", "features", "model")
+    from_ui = materialise(lab, "harmonised", "cohort", "features", "model")
     assert [check.passed for check in from_ui.get_asset_check_evaluations()] == [False]
     assert lab.files("data/tiny/features") | lab.files("data/tiny/model") == good
     for folder in (".dagster", "data/.work", "mlflow"):
@@ -80,7 +80,7 @@ def test_mending_the_data_lifts_the_block(lab):
     spoil(lab)
     lab.run(status=2)
     (lab.root / "data/raw/cohort.csv").write_bytes(table)
-    assert lab.computed() == ["cohort"]
+    assert lab.computed() == ["harmonised", "cohort"]
 
 
 def test_command_line_runs_are_kept_with_their_checks(lab):

@@ -47,7 +47,7 @@ def test_reuse_and_a_new_title_add_nothing_and_new_settings_add_one(lab):
     lab.edit("seed: 0", "report: {title: Renamed}")
     assert lab.computed() == ["report"]
     assert (len(runs(lab)), versions(lab)) == (1, [1])
-    lab.run("--set", "evaluation.resamples=30")
+    lab.run("--set", "evaluation.resamples=30", "--until", "evaluation")
     assert (len(runs(lab)), versions(lab)) == (2, [1])
     lab.run("--set", "seed=1", "--until", "model")
     assert (len(runs(lab)), versions(lab)) == (3, [1, 2])

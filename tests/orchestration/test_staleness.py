@@ -10,7 +10,7 @@ import pytest
 from studyline.orchestration import store
 from studyline.studies.elpac import evaluation
 
-ALL = ["cohort", "features", "model", "folds", "evaluation", "report"]
+ALL = ["harmonised", "cohort", "features", "model", "folds", "transfer", "resamples", "evaluation", "report"]
 
 
 def test_moving_touching_commenting_and_changing_threads_rerun_nothing(lab):
@@ -18,8 +18,9 @@ def test_moving_touching_commenting_and_changing_threads_rerun_nothing(lab):
     (lab.root / "data/raw/cohort.csv").rename(lab.root / "data/raw/renamed.csv")
     (lab.root / "data/tiny/model/.DS_Store").touch()
     lab.edit("cohort.csv", "renamed.csv")
-    lab.edit("seed: 0", "# The default, written out.\nrestricted: false\ncompute: {threads: 2}")
-    assert lab.studyline("status", "tiny").stdout.count("up to date") == 6
+    lab.edit("seed: 0", "# The default, written out.\nrestricted: false")
+    lab.edit("workers: 1", "threads: 2")
+    assert lab.studyline("status", "tiny").stdout.count("up to date") == 9
     assert lab.run()["assets"] == dict.fromkeys(ALL, "reused")
 
 
@@ -27,25 +28,25 @@ def test_a_setting_reruns_only_what_reads_it_and_says_why(lab):
     lab.edit("resamples: 20", "resamples: 30")
     assert "evaluation  would run, because evaluation.resamples went from 20 to 30" in lab.studyline("status").stdout
     done = lab.studyline("run", "tiny")
-    assert "folds: reused\nevaluation: running, because evaluation.resamples went from 20 to 30" in done.stderr
+    assert "resamples: reused\nevaluation: running, because evaluation.resamples went from 20 to 30" in done.stderr
     assert done.stdout.splitlines()[-1] == "Report: data/tiny/report/index.html"
 
 
 def test_settings_a_then_b_then_a_give_a(lab):
     first = lab.files()
     lab.edit("axes: 2", "axes: 1")
-    assert lab.computed() == ALL[2:]
-    assert lab.run()["metrics"]["axes"] == 1
+    assert lab.computed("--until", "evaluation") == ALL[3:-1]
+    assert lab.run("--until", "evaluation")["metrics"]["axes"] == 1
     lab.edit("axes: 1", "axes: 2")
-    assert lab.computed() == ALL[2:]
+    assert lab.computed() == ALL[3:-1]
     assert {name.split("/")[-1] for name, content in lab.files().items() if content != first[name]} <= {"manifest.json"}
 
 
 def test_a_changed_value_retrains_and_a_table_saved_another_way_does_not(lab):
     lab.change_table(lambda table: table.reverse().rename(str.upper).with_columns(NFL=0))
-    assert lab.computed() == ["cohort", "features", "evaluation", "report"]
+    assert lab.computed("--until", "evaluation") == [*ALL[:3], "evaluation"]
     lab.change_table(lambda table: table.with_columns(pl.col("MMSE").round()))
-    assert lab.computed("--until", "model") == ["cohort", "features", "model"]
+    assert lab.computed("--until", "model") == ALL[:4]
 
 
 @pytest.mark.parametrize(
@@ -65,7 +66,7 @@ def test_a_damaged_output_is_rebuilt_and_what_follows_is_kept(lab, damage):
 
 def test_force_computes_one_asset(lab):
     summary = lab.run("--force", "evaluation", "--until", "evaluation")
-    assert summary["assets"] == dict.fromkeys(ALL[:4], "reused") | {"evaluation": "computed"}
+    assert summary["assets"] == dict.fromkeys(ALL[:-2], "reused") | {"evaluation": "computed"}
     assert summary["reasons"]["evaluation"] == ["it was forced"]
     assert summary["report"] is None
 
@@ -73,7 +74,7 @@ def test_force_computes_one_asset(lab):
 def test_overrides_reuse_what_matches_and_leave_the_pipeline_alone(lab):
     own, lock = lab.files(), (lab.root / "dvc.lock").read_bytes()
     summary = lab.run("--set", "model.axes=0")
-    assert list(summary["assets"].values()) == ["reused"] * 2 + ["computed"] * 4
+    assert list(summary["assets"].values()) == ["reused"] * 3 + ["computed"] * 6
     assert summary["metrics"]["axes"] == 0
     assert summary["report"].startswith("data/.variants/tiny/")
     assert lab.computed("--set", "model.axes=0") == []

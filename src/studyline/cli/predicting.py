@@ -5,11 +5,11 @@ import warnings
 from pathlib import Path
 
 from studyline.errors import InputError
+from studyline.exports import write_table
 from studyline.orchestration.pipeline import load_pipeline, parse_assignments
 from studyline.orchestration.planning import Planner
 from studyline.orchestration.store import damage, read_manifest
 from studyline.orchestration.workspace import Workspace
-from studyline.sources.table_files import write_table
 
 
 def predict_to_file(name: str, data: Path, output: Path, overrides: list[str], read: list[str]) -> None:

@@ -1,14 +1,13 @@
 """The look that all studies' figures share. Figures are built without pyplot, so they need no display."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import matplotlib as mpl
+import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
-
-from studyline.evidence.results import Estimate
 
 PALETTE = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]  # Okabe and Ito's
 GREY = "#7a828c"
@@ -24,6 +23,7 @@ def house_style() -> Iterator[None]:
         mpl.rc("axes.spines", top=False, right=False)
         mpl.rc("legend", frameon=False)
         mpl.rc("text", parse_math=False)  # a $ in a user's column name is a dollar sign
+        mpl.rc("svg", fonttype="none", hashsalt="studyline")  # editable text, and the same bytes each time
         yield
 
 
@@ -40,22 +40,15 @@ def panels(
     return figure, grid[:count]
 
 
-def dot_plot(plot: Axes, estimates: Mapping[str, Estimate], *, contrast: bool = True) -> None:
-    """Methods one under another, with their intervals. With `contrast`, the first stands out."""
-    for position, found in enumerate(estimates.values()):
+def dot_plot(plot: Axes, estimates: pl.DataFrame, *, contrast: bool = True) -> None:
+    """Rows of `name, value, low, high`, one under another. With `contrast`, the first stands out."""
+    for position, (value, low, high) in enumerate(estimates.select("value", "low", "high").iter_rows()):
         colour = GREY if position and contrast else PALETTE[0]
-        if found.low is not None and found.high is not None:
-            plot.hlines(position, found.low, found.high, color=colour)
-        if found.value is not None:
-            plot.plot(found.value, position, "o", color=colour)
-            plot.annotate(
-                f"{found.value:.3f}",
-                (found.value, position),
-                (0, 5),
-                textcoords="offset points",
-                ha="center",
-                size=8,
-            )
-    plot.set_yticks(range(len(estimates)), list(estimates))
-    plot.set_ylim(len(estimates) - 0.5, -0.8)
+        if low is not None and high is not None:
+            plot.hlines(position, low, high, color=colour)
+        if value is not None:
+            plot.plot(value, position, "o", color=colour)
+            plot.annotate(f"{value:.3f}", (value, position), (0, 5), textcoords="offset points", ha="center", size=8)
+    plot.set_yticks(range(estimates.height), [name[:40] for name in estimates["name"]])
+    plot.set_ylim(estimates.height - 0.5, -0.8)
     plot.locator_params("x", nbins=5)

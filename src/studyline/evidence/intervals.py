@@ -36,11 +36,13 @@ class Bootstrap:
 
     def __init__(self, units: ArrayLike, resamples: int, seed: int) -> None:
         _, self._unit, self._sizes = np.unique(units, return_inverse=True, return_counts=True)
-        self._resamples, self._seed = resamples, seed
+        rng, count = np.random.default_rng(seed), len(self._sizes)
+        draws = (np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(resamples))
+        self._copies = [drawn.astype(np.uint8) for drawn in draws]
 
-    def __call__(self, statistic: Statistic) -> Resampled:
-        rng, count = np.random.default_rng(self._seed), len(self._sizes)
-        copies = (np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(self._resamples))
+    def __call__(self, statistic: Statistic, among: NDArray[np.bool_] | None = None) -> Resampled:
+        """`among` marks the rows that the statistic uses. A unit's weight is then shared among those alone."""
+        sizes = self._sizes if among is None else np.bincount(self._unit, among).clip(1)
         with np.errstate(invalid="ignore", divide="ignore"):
-            resamples = [statistic((drawn / self._sizes)[self._unit]) for drawn in copies]
-            return Resampled(statistic(1 / self._sizes[self._unit]), np.array(resamples))
+            resamples = [statistic((drawn / sizes)[self._unit]) for drawn in self._copies]
+            return Resampled(statistic(1 / sizes[self._unit]), np.array(resamples))

@@ -120,7 +120,7 @@ def _events(context: dg.AssetExecutionContext, runner: Runner, asset: Asset, out
     if outcome.state == "failed":
         yield from verdicts
         raise InputError(*manifest.faults)
-    for warning in (warning for verdict in manifest.checks.values() for warning in verdict.warnings):
+    for warning in manifest.all_warnings:
         runner.say(f"warning: {warning}")
 
     metadata = _describe(asset, outcome)

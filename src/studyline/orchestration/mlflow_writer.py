@@ -77,8 +77,10 @@ class Writer:
             points += [(name, value, 0) for name, value in Results.load(outcome.folder).values.items()]
             self.client.log_artifact(run.id, str(outcome.folder / "results.json"), asset.name)
         elif asset.role == "report":
-            self.client.log_artifact(run.id, str(outcome.folder / "index.html"), asset.name)
-            self.client.log_artifacts(run.id, str(outcome.folder / "figures"), f"{asset.name}/figures")
+            for name in outcome.manifest.files:
+                self.client.log_artifact(
+                    run.id, str(outcome.folder / name), (asset.name / Path(name).parent).as_posix()
+                )
         metrics = [Metric(_key(name), value, now, step) for name, value, step in points]
         self.client.log_batch(run.id, metrics, tags=[RunTag(f"studyline.{asset.name}", outcome.manifest.content)])
         self.client.set_terminated(run.id)

@@ -75,7 +75,7 @@ class Planner:
         """The key of the setting that each of a step's other parameters stands for."""
         fields = type(self.pipeline.settings).model_fields
         by_type = {described.annotation: key for key, described in fields.items()}
-        supplied = (Path, Context, Provenance)
+        supplied = (Path, Context, Provenance, type(self.pipeline.settings))
         return {
             name: name if name in fields else by_type[kind]
             for name, kind in step.parameters.items()
@@ -119,7 +119,7 @@ class Planner:
         """Everything but the upstream. An asset's checks count as part of it."""
         if asset.name not in self._own_ingredients:
             steps: list[Step] = [asset, *self.study.checks_of(asset)]
-            if Provenance in asset.parameters.values():
+            if {Provenance, type(self.pipeline.settings)} & set(asset.parameters.values()):
                 described = self._describe(type(self.pipeline.settings).model_fields)
             else:
                 described = self._describe(key for step in steps for key in self.settings_for(step).values())

@@ -75,7 +75,6 @@ class Runner:
         with store.staging() as staged:
             context = Context(
                 folder=staged,
-                source=listing([path.name for path in pipeline.inputs.values()]) or "the simulated data",
                 restricted=pipeline.settings.restricted,
                 compute=pipeline.settings.compute,
                 progress=lambda message: self.say(f"{asset.name}: {message}"),
@@ -94,6 +93,7 @@ class Runner:
                 ingredients=plan.ingredients,
                 files=stored_files(staged),
                 checks=checks,
+                warnings=context.warnings,
                 metadata=context.metadata,
                 curves=context.curves,
                 environment=environment(pipeline),
@@ -121,6 +121,8 @@ class Runner:
                 arguments[name] = folders[name]
             elif kind is Provenance:
                 arguments[name] = self._provenance(plans)
+            elif kind is type(self.pipeline.settings):
+                arguments[name] = self.pipeline.settings
         return step.function(**arguments)
 
     def _provenance(self, plans: dict[str, Plan]) -> Provenance:
@@ -131,7 +133,7 @@ class Runner:
                 checks.append(
                     f"The data check '{name}' passed on {asset}: {met} of {verdict.expectations} expectations were met."
                 )
-                warnings += verdict.warnings
+            warnings += plan.manifest.all_warnings if plan.manifest else []
         return Provenance(
             self.pipeline.name, self.planner.described_settings(), checks, warnings, environment(self.pipeline)
         )

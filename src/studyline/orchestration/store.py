@@ -32,6 +32,8 @@ class Manifest(BaseModel):
     files: dict[str, str]
     checks: dict[str, Verdict]
     """The verdicts on exactly these files."""
+    warnings: list[str]
+    """The step's own."""
     metadata: dict[str, Any]
     curves: dict[str, list[float]]
     environment: dict[str, str]
@@ -41,6 +43,10 @@ class Manifest(BaseModel):
     @property
     def content(self) -> str:
         return hash_text(json.dumps(self.files))
+
+    @property
+    def all_warnings(self) -> list[str]:
+        return self.warnings + [warning for verdict in self.checks.values() for warning in verdict.warnings]
 
     @property
     def faults(self) -> list[str]:

@@ -26,13 +26,13 @@ class Context:
 
     folder: Path
     """Empty at first. It becomes the asset's folder once the step and its checks have succeeded."""
-    source: str
-    """What to call the user's data in a message."""
     restricted: bool
     compute: Compute
     progress: Callable[[str], None]
     metadata: dict[str, Any] = field(default_factory=dict)
     """Aggregates for Dagster to show."""
+    warnings: list[str] = field(default_factory=list)
+    """Shown by every run that uses the output, and at the top of the report. They must hold no one's data."""
     curves: dict[str, list[float]] = field(default_factory=dict)
     """Training curves for MLflow."""
 
@@ -42,7 +42,7 @@ class Step:
     """A function whose parameters say what it depends on.
 
     A `Path` is the folder of the asset of that name. `Context` and `Provenance` are supplied. Anything else is
-    the pipeline's setting of that name or, failing that, of that type.
+    the pipeline's setting of that name or, failing that, of that type. A report may ask for the settings whole.
     """
 
     function: Callable[..., Any]

@@ -12,8 +12,8 @@ from studyline.errors import InputError
 from studyline.sources.settings import TableFormat
 from studyline.sources.table import ROW, Table, fold_name
 from studyline.sources.table_files import read_table
+from studyline.studies.elpac.design import MAX_FEATURES
 from studyline.studies.elpac.quality import LEAST_ANCHORS, LEAST_MEASURED
-from studyline.studies.elpac.settings import MAX_FEATURES
 from studyline.studies.elpac.standardise import FEW_PEOPLE
 
 _PERSON = [  # the surest first

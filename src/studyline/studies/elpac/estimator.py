@@ -16,11 +16,12 @@ from torch.nn.functional import normalize
 from studyline.sources.frames import TableLike, as_table
 from studyline.sources.settings import TableFormat
 from studyline.sources.table import Table
+from studyline.studies.elpac.design import Design
 from studyline.studies.elpac.encoder import Encoder
 from studyline.studies.elpac.model import Mixture, Parameters, stage_grid
 from studyline.studies.elpac.new_rows import read_new_rows
 from studyline.studies.elpac.predictive import Predictive, predictives
-from studyline.studies.elpac.settings import Design, ModelSettings
+from studyline.studies.elpac.settings import ModelSettings
 from studyline.studies.elpac.stage_scale import StageScale
 from studyline.studies.elpac.standardise import Standardiser
 

@@ -1,214 +1,189 @@
-"""Metrics and claims from out-of-fold predictions. Intervals resample people, and comparisons are paired."""
+"""ELPAC's metrics and claims, from people whom the models never saw."""
 
-from collections.abc import Callable
+import re
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Self
 
 import numpy as np
 import polars as pl
 
 from studyline.evidence import statistics
-from studyline.evidence.intervals import Bootstrap, Resampled, Statistic
-from studyline.evidence.results import Claim, Metric, Results
+from studyline.evidence.intervals import Bootstrap
+from studyline.evidence.results import Results
+from studyline.exports import write_table
 from studyline.sources.table import ROW
-from studyline.sources.table_files import write_table
 from studyline.studies.elpac import structure
-from studyline.studies.elpac.cohort import Cohort
-from studyline.studies.elpac.estimator import INTERVAL, Elpac
-from studyline.studies.elpac.settings import Design
-from studyline.studies.elpac.standardise import Array
+from studyline.studies.elpac.cohort import COHORT, VISIT, Cohort
+from studyline.studies.elpac.estimator import UNDETERMINED, Elpac
+from studyline.studies.elpac.quality import LEAST_PEOPLE
+from studyline.studies.elpac.scoreboard import SUBTYPING_METHODS, Scoreboard, coverage, hidden_unit
+from studyline.studies.elpac.validation import judge_outcomes, judge_progression
 
-
-class Method(NamedTuple):
-    name: str
-    suffix: str
-    """Of its metrics' names."""
-    simple: bool = False
-
-
-_ELPAC, _NO_AXES = Method("ELPAC", ""), Method("ELPAC without axes", "_no_axes")
-STAGING_METHODS = {
-    "stage": _ELPAC,
-    "no_axes.stage": _NO_AXES,
-    "mean_z": Method("mean z", "_mean_z", simple=True),
-    "pc1": Method("first principal component", "_pc1", simple=True),
+ABLATIONS = {
+    "no_axes": ("ELPAC without axes", "The axes raise the held-out likelihood"),
+    "one_subtype": ("ELPAC without subtypes", "The subtypes raise the held-out likelihood"),
+    "two_step": ("stages first, then axes", "Fitting stages and axes jointly raises the held-out likelihood"),
+    "shared_activations": ("shared activations", "Activations that differ by subtype raise the held-out likelihood"),
 }
-SUBTYPING_METHODS = {
-    "subtype": _ELPAC,
-    "no_axes.subtype": _NO_AXES,
-    "kmeans": Method("k-means after mean z", "_kmeans", simple=True),
-}
+"""Each control, and the claim that it tests."""
 _DISTINCT_FROM = 0.2  # subtypes set out from one state, so the earliest stages have none to find
-_COVERAGE_MARGIN = 0.03
+COVERAGE_BAND = (0.87, 0.93)
 
 
-def evaluate(cohort: Cohort, held_out: pl.DataFrame, model: Elpac, resamples: int, seed: int) -> Results:
-    evaluation = _Evaluation(cohort, held_out, Bootstrap(cohort.visits[cohort.design.id].to_numpy(), resamples, seed))
-    evaluation.describe(model)
-    evaluation.stability(model)
-    evaluation.recovery(model)
-    evaluation.outcomes()
-    evaluation.ablations()
-    evaluation.calibration()
-    evaluation.claims.append(
-        Claim.untestable(
-            "In Alzheimer's disease, the axes are biological programmes that differ by subtype.",
-            lacks="the paper's harmonised ADNI and NACC/SCAN cohort",
-        )
+@dataclass(frozen=True)
+class Fits:
+    """A cohort, and what the assets before the evaluation made of it."""
+
+    cohort: Cohort
+    model: Elpac
+    selection: pl.DataFrame
+    held_out: pl.DataFrame
+    transferred: pl.DataFrame
+    refits: pl.DataFrame
+
+    @classmethod
+    def load(cls, cohort: Path, model: Path, folds: Path, transfer: Path, resamples: Path) -> Self:
+        tables = model / "selection", folds / "held_out", transfer / "transferred", resamples / "agreement"
+        frames = (pl.read_parquet(table.with_suffix(".parquet"), glob=False) for table in tables)
+        return cls(Cohort.load(cohort), Elpac.load(model), *frames)
+
+    @property
+    def directions(self) -> dict[str, tuple[str, str]]:
+        """By the prefix of its metrics, the cohort that each transfer was fitted to, and those it was tested on."""
+        found = {}
+        for name in self.transferred["trained_on"].unique().sort():
+            others = " and ".join(sorted(set(self.cohort.visits[COHORT].drop_nulls()) - {name}))
+            found[re.sub(r"\W+", "_", f"{name} to {others} ").lower()] = name, others
+        return found
+
+
+def evaluate(fits: Fits, resamples: int, seed: int) -> Results:
+    cohort, folds = fits.cohort, fits.held_out["fold"].to_numpy()
+    board = Scoreboard(
+        Results(metrics={}, claims=[]),
+        Bootstrap(cohort.visits[cohort.design.id].to_numpy(), resamples, seed),
+        cohort,
+        fits.held_out,
+        splits=[(folds != fold, folds == fold) for fold in np.unique(folds)],
+        data="simulated" if cohort.simulated else "this cohort, out of fold",
     )
-    return Results(metrics=evaluation.metrics, claims=evaluation.claims)
+    _describe(board, fits)
+    _recovery(board, fits.model)
+    judge_outcomes(board)
+    judge_progression(board)
+    _ablations(board)
+    _calibration(board)
+    _calibration_in_parts(board)
+    _transfers(board, fits)
+    board.lacks("The axes are biological programmes.", "biological evidence from outside the model")
+    return board.results
 
 
-def write_tables(folder: Path, cohort: Cohort, held_out: pl.DataFrame, model: Elpac) -> None:
-    subjects = cohort.visits.select(id=pl.col(cohort.design.id), row=ROW)
-    stages = held_out.select("fold", "stage", "stage_low", "stage_high", "subtype", "subtype_probability")
-    write_table(subjects.hstack(stages).sort("row"), folder / "stages.csv")
+def write_tables(folder: Path, fits: Fits) -> None:
+    visits, model = fits.cohort.visits, fits.model
+    context = {name.removeprefix("_"): name for name in (ROW, COHORT, VISIT) if name in visits}
+    stages = fits.held_out.select("fold", pl.col("^(stage|subtype)(_.*)?$"))
+    write_table(
+        visits.select(id=pl.col(fits.cohort.design.id), **context).hstack(stages).sort("row"), folder / "stages.csv"
+    )
     write_table(model.loadings(), folder / "loadings.csv")
     write_table(structure.trajectories(model), folder / "trajectories.csv")
     write_table(structure.activations(model), folder / "activations.csv")
 
 
-def hidden_levels(held_out: pl.DataFrame, features: list[str], prefix: str = "level") -> Array:
-    return np.column_stack([held_out[f"{prefix}.{name}"].to_numpy() for name in features])
+def _describe(board: Scoreboard, fits: Fits) -> None:
+    visits, model = fits.cohort.visits, fits.model
+    board.state("people", "People", visits[fits.cohort.design.id].n_unique())
+    board.state("visits", "Visits", visits.height)
+    board.state("subtypes", "Subtypes in the model", model.subtypes)
+    board.state("axes", "Coordination axes in the model", model.axes)
+    board.state(
+        "unidentified_axis_pairs", "Pairs of axes that activate alike", len(structure.unidentified_pairs(model))
+    )
+    board.state(
+        "order_violations", "Expected orderings that the data overruled", len(structure.order_violations(model))
+    )
+    undetermined = statistics.mean((fits.held_out["subtype_call"] == UNDETERMINED).cast(pl.Float64).to_numpy())
+    board.measure("undetermined", "Share of people whose subtype the data cannot tell", undetermined)
+    board.measure(
+        "encoder_kl",
+        "Nats that the single pass loses to the exact posterior",
+        statistics.mean(board.score("encoder_kl")),
+    )
+    for part, name, measure in (
+        ("stage", "stage", "Spearman of stages"),
+        ("subtypes", "subtype", "adjusted Rand index of subtypes"),
+        ("axis", "axis", "cosine of axes"),
+    ):
+        if len(found := fits.refits.filter(part=part)["agreement"].to_numpy()):
+            board.state(f"{name}_stability", f"Mean {measure} between the model and its refits", float(found.mean()))
 
 
-def hidden_unit(design: Design) -> str:
-    return "modality" if len(design.modalities) > 1 else "set of features"
+def _recovery(board: Scoreboard, model: Elpac) -> None:
+    if (loadings := board.cohort.true_loadings) is None:
+        board.lacks("Latent stages, subtypes and axes are recovered.", "their true values")
+        return
+    stage, subtype = board.known("_true.stage"), board.known("_true.subtype")
+    board.compare("stage_spearman", "Spearman with the true stage", statistics.spearman, stage)
+    if np.nanmax(subtype) > 1:
+        meaning = f"Adjusted Rand index with the true subtype past stage {_DISTINCT_FROM}"
+        distinct = np.where(stage > _DISTINCT_FROM, subtype, np.nan)
+        board.compare("subtype_ari", meaning, statistics.adjusted_rand, distinct, methods=SUBTYPING_METHODS)
+    if loadings.width > 1:
+        board.state("loading_cosine", "Mean cosine of true and fitted axes", structure.loading_cosine(model, loadings))
 
 
-def coverage(levels: Array) -> Statistic:
-    inside = (INTERVAL[0] <= levels) & (levels <= INTERVAL[1])
-    return statistics.ratio(inside.sum(1), np.isfinite(levels).sum(1))
-
-
-class _Evaluation:
-    def __init__(self, cohort: Cohort, held_out: pl.DataFrame, bootstrap: Bootstrap) -> None:
-        self.cohort, self.held_out, self.bootstrap = cohort, held_out, bootstrap
-        self.data = "simulated" if cohort.simulated else "this cohort, out of fold"
-        self.metrics: dict[str, Metric] = {}
-        self.claims: list[Claim] = []
-
-    def describe(self, model: Elpac) -> None:
-        visits = self.cohort.visits
-        counts = {
-            "people": (visits[self.cohort.design.id].n_unique(), "People"),
-            "visits": (visits.height, "Rows of the table"),
-            "subtypes": (model.subtypes, "Subtypes in the model"),
-            "axes": (model.axes, "Coordination axes in the model"),
-            "unidentified_axis_pairs": (
-                len(structure.unidentified_pairs(model)),
-                "Pairs of axes that activate alike",
-            ),
-            "order_violations": (
-                len(structure.order_violations(model)),
-                "Expected orderings that the data overruled",
-            ),
-        }
-        self.metrics |= {name: Metric(value=count, meaning=meaning) for name, (count, meaning) in counts.items()}
-        self._measure("encoder_kl", "Nats that the single pass loses to the exact posterior", self._mean("encoder_kl"))
-
-    def stability(self, model: Elpac) -> None:
-        if model.subtypes > 1:
-            final = model.staging(model.posterior(model.standardise(self.cohort.visits)))["subtype"]
-            agreement = statistics.adjusted_rand(self._scores("subtype"), final.cast(pl.Float64).to_numpy())
-            self._measure("subtype_stability", "Adjusted Rand index of out-of-fold and final subtypes", agreement)
-
-    def recovery(self, model: Elpac) -> None:
-        if self.cohort.true_loadings is None:
-            claim = "Latent stages, subtypes and axes are recovered."
-            self.claims.append(Claim.untestable(claim, lacks="their true values"))
-            return
-        stage, subtype = self._known("_true.stage"), self._known("_true.subtype")
-        self._compare("stage_spearman", "Spearman with the true stage", statistics.spearman, stage)
-        if len(np.unique(subtype)) > 1:
-            meaning = f"Adjusted Rand index with the true subtype past stage {_DISTINCT_FROM}"
-            distinct = np.where(stage > _DISTINCT_FROM, subtype, np.nan)
-            self._compare("subtype_ari", meaning, statistics.adjusted_rand, distinct, methods=SUBTYPING_METHODS)
-        if self.cohort.true_loadings.width > 1:
-            cosine = structure.loading_cosine(model, self.cohort.true_loadings)
-            self.metrics["loading_cosine"] = Metric(value=cosine, meaning="Mean cosine of true and fitted axes")
-
-    def outcomes(self) -> None:
-        for column in self.cohort.visits.columns:
-            kind, _, name = column.partition(".")
-            if kind in ("_outcome", "_anchor"):
-                meaning = f"Spearman with '{name}'" + " (circular: it anchored the training folds)" * (
-                    kind == "_anchor"
-                )
-                self._compare(f"{name}_spearman", meaning, statistics.spearman, self._known(column))
-            elif kind == "_time":
-                survival = self._known(column), self._known(f"_event.{name}")
-                self._compare(f"{name}_c_index", f"C-index for '{name}'", statistics.concordance, *survival)
-
-    def ablations(self) -> None:
-        whole = self._measure(
-            "log_likelihood", "Held-out log-likelihood, in nats a person", self._mean("log_likelihood")
-        )
-        for ablation, part in (("no_axes", "axes"), ("one_subtype", "subtypes")):
-            if f"{ablation}.log_likelihood" in self.held_out:
-                control = f"ELPAC without {part}, on the same budget"
-                without = self._measure(f"log_likelihood_{ablation}", control, self._mean(f"{ablation}.log_likelihood"))
-                claim = f"The {part} raise the held-out likelihood (difference, in nats a person)."
-                self.claims.append(Claim.tested(claim, (whole - without).estimate(), control=control, data=self.data))
-
-    def calibration(self) -> None:
-        design = self.cohort.design
-        meaning = f"Coverage of 90% intervals for a hidden {hidden_unit(design)}"
-        features = list(design.features)
-        found = self._measure("coverage", meaning, coverage(hidden_levels(self.held_out, features)))
-        if "no_axes.stage" in self.held_out:
-            levels = hidden_levels(self.held_out, features, "no_axes.level")
-            self._measure("coverage_no_axes", f"{meaning}: ELPAC without axes", coverage(levels))
-        for modality, members in design.modalities.items():
-            levels = hidden_levels(self.held_out, list(members))
-            self._measure(
-                f"coverage_of_{modality}",
-                f"Coverage of 90% intervals for '{modality}', hidden",
-                coverage(levels),
+def _ablations(board: Scoreboard) -> None:
+    meaning = "Held-out log-likelihood, in nats a person"
+    whole = board.measure("log_likelihood", meaning, statistics.mean(board.score("log_likelihood")))
+    for ablation, (control, claim) in ABLATIONS.items():
+        if (column := f"{ablation}.log_likelihood") in board.scores:
+            found = board.measure(
+                f"log_likelihood_{ablation}", f"{meaning}: {control}", statistics.mean(board.score(column))
             )
-        self.claims.append(
-            Claim.tested(
-                f"90% intervals for a hidden {hidden_unit(design)} are calibrated (share of values covered).",
-                found.estimate(),
-                control="the nominal 0.9",
-                data=self.data,
-                above=0.9 - _COVERAGE_MARGIN,
-                below=0.9 + _COVERAGE_MARGIN,
-            )
+            board.claim(f"{claim} (nats a person).", whole - found, f"{control}, with equal training")
+
+
+def _calibration(board: Scoreboard) -> None:
+    design = board.cohort.design
+    features = [name for name in design.features if f"level.{name}" in board.scores]
+    hidden = f"90% intervals for a hidden {hidden_unit(design)}"
+    found = board.measure("coverage", f"Coverage of {hidden}", coverage(board.levels(features)))
+    claim = f"{hidden} are calibrated (share of values covered)."
+    board.claim(claim, found, "the nominal 0.9", above=COVERAGE_BAND[0], below=COVERAGE_BAND[1])
+
+
+def _calibration_in_parts(board: Scoreboard) -> None:
+    design = board.cohort.design
+    if "no_axes.stage" in board.scores:
+        levels = board.levels(list(design.features), "no_axes.level")
+        board.measure("coverage_no_axes", "Coverage of 90% intervals: ELPAC without axes", coverage(levels))
+    for modality, members in design.modalities.items():
+        meaning = f"Coverage of 90% intervals for '{modality}', hidden"
+        board.measure(f"coverage_of_{modality}", meaning, coverage(board.levels(list(members))))
+
+
+def _transfers(pooled: Scoreboard, fits: Fits) -> None:
+    if COHORT in fits.cohort.visits and not fits.directions:
+        pooled.lacks(
+            "A model fitted to one cohort holds in another.", f"a second cohort, or one of {LEAST_PEOPLE} people"
         )
-
-    def _compare(
-        self,
-        name: str,
-        meaning: str,
-        statistic: Callable[..., Statistic],
-        *truth: Array,
-        methods: dict[str, Method] = STAGING_METHODS,
-    ) -> None:
-        """Measure every method against the truth, and test ELPAC against the strongest simple one."""
-        found = {
-            method: self._measure(
-                name + method.suffix, f"{meaning}: {method.name}", statistic(self._scores(column), *truth)
-            )
-            for column, method in methods.items()
-            if column in self.held_out
-        }
-        rival = max((method for method in found if method.simple), key=lambda method: found[method].value)
-        claim = f"{meaning} is higher for ELPAC than for the best simple baseline (difference)."
-        self.claims.append(
-            Claim.tested(claim, (found[_ELPAC] - found[rival]).estimate(), control=rival.name, data=self.data)
+    for prefix, (name, others) in fits.directions.items():
+        own = fits.cohort.visits[COHORT] == name
+        board = replace(
+            pooled,
+            scores=fits.transferred.filter(trained_on=name),
+            splits=[(own.fill_null(False).to_numpy(), (~own).fill_null(False).to_numpy())],
+            data="simulated" if fits.cohort.simulated else others,
+            prefix=prefix,
+            setting=f"Fitted on {name}, tested on {others}: ",
         )
-
-    def _measure(self, name: str, meaning: str, statistic: Statistic) -> Resampled:
-        found = self.bootstrap(statistic)
-        self.metrics[name] = Metric(**found.estimate().model_dump(), meaning=meaning)
-        return found
-
-    def _mean(self, column: str) -> Statistic:
-        return statistics.mean(self._scores(column))
-
-    def _scores(self, column: str) -> Array:
-        return self.held_out[column].cast(pl.Float64).to_numpy()
-
-    def _known(self, column: str) -> Array:
-        return self.cohort.visits[column].cast(pl.Float64).to_numpy()
+        agreement = statistics.spearman(board.score("stage"), pooled.score("stage"))
+        board.measure("stage_agreement", "Spearman with the pooled model's stage", agreement)
+        if fits.cohort.simulated:
+            board.compare(
+                "stage_spearman", "Spearman with the true stage", statistics.spearman, board.known("_true.stage")
+            )
+        judge_outcomes(board, briefly=True)
+        _calibration(board)

@@ -1,18 +1,20 @@
 """Cross-validation by person: what ELPAC, its ablations and the baselines say of people they never saw."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
 
 import numpy as np
 import polars as pl
-import torch
-from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
 from studyline.evidence.splits import assign_folds
 from studyline.learning.fit import repeatable
-from studyline.studies.elpac.baselines import baseline_scores
-from studyline.studies.elpac.cohort import visit_weights
+from studyline.learning.workers import share
 from studyline.studies.elpac.estimator import Elpac
+from studyline.studies.elpac.scoring import hidden_modality_levels, matched_subtypes, simple_scores, subtype_posterior
+from studyline.studies.elpac.settings import ModelSettings
 from studyline.studies.elpac.training import Trainer
 
 
@@ -21,58 +23,84 @@ def cross_validate(
 ) -> pl.DataFrame:
     """One row for each of the cohort's, in its order. The final model lends its size and subtype numbers.
 
-    `level.<feature>` is where a value fell in its predictive distribution with its whole modality hidden.
+    `level.<feature>` is where a value fell in its predictive distribution with its whole modality hidden. An
+    ablation's columns start with its name.
     """
-    folds = assign_folds(cohort[trainer.design.id], count, trainer.seed)
-    numbered, parts = cohort.with_row_index("_position"), []
-    for fold in np.unique(folds):
-        progress(f"fold {fold + 1} of {count}")
-        test = numbered.filter(folds == fold)
-        with repeatable(trainer.seed, trainer.compute):
-            scores = _score_fold(trainer, cohort.filter(folds != fold), test, final)
-        parts.append(scores.with_columns(test["_position"], fold=fold + 1))
-    return pl.concat(parts).sort("_position").drop("_position")
+    assigned, structure = assign_folds(cohort[trainer.design.id], count, trainer.seed), final.description.structure
+    subtypes = subtype_posterior(final, cohort)
+    folds = {
+        int(number) + 1: _Fold(
+            trainer,
+            structure,
+            cohort.filter(assigned != number),
+            cohort.filter(assigned == number),
+            subtypes[assigned != number],
+        )
+        for number in np.unique(assigned)
+    }
+    fits = [_Fold.whole, *[_Fold.without_axes] * (final.axes > 0), *[_Fold.one_subtype] * (final.subtypes > 1)]
+    if final.axes and final.subtypes > 1 and structure.activations == "by_subtype":
+        fits.append(_Fold.shared_activations)
+
+    jobs = list(product(fits, folds))  # the longest first, so that the workers end together
+    scored = {
+        number: pl.DataFrame({"_position": np.flatnonzero(assigned == number - 1), "fold": number}) for number in folds
+    }
+    results = share([partial(_seeded, fit, folds[number]) for fit, number in jobs], trainer.compute)
+    for done, ((_, number), columns) in enumerate(zip(jobs, results, strict=True), start=1):
+        scored[number] = scored[number].hstack(columns)
+        if done % len(folds) == 0:
+            progress(f"{done} of {len(jobs)} models and ablations")
+    return pl.concat(scored.values()).sort("_position").drop("_position")
 
 
-def _score_fold(trainer: Trainer, training: pl.DataFrame, test: pl.DataFrame, final: Elpac) -> pl.DataFrame:
-    structure = final.description.structure
-    model, _ = trainer.fit(training, structure)
-    known, x = model.standardise(training), model.standardise(test)
-    posterior = model.posterior(x).unflatten(1, (model.subtypes, -1))[:, _matching(model, final, training)]
+@dataclass(frozen=True)
+class _Fold:
+    trainer: Trainer
+    structure: ModelSettings
+    training: pl.DataFrame
+    test: pl.DataFrame
+    final_subtypes: Tensor
+    """The final model's view of the training rows."""
 
-    columns = {"log_likelihood": model.log_evidence(x), "encoder_kl": model.encoder_divergence(x)}
-    columns |= _hidden_modality_levels(model, x, "level")
-    if model.axes:
-        plain, _ = trainer.fit(training, structure.model_copy(update={"axes": 0}))
-        staged = plain.staging(plain.posterior(x))
-        columns |= {f"no_axes.{name}": staged[name].to_torch() for name in ("stage", "subtype")}
-        columns |= {"no_axes.log_likelihood": plain.log_evidence(x)}
-        columns |= _hidden_modality_levels(plain, x, "no_axes.level")
-    if model.subtypes > 1:
-        alike = structure.model_copy(update={"subtypes": 1, "endpoint_subtypes": {}})
-        columns["one_subtype.log_likelihood"] = trainer.fit(training, alike, amortise=False)[0].log_evidence(x)
+    def whole(self) -> pl.DataFrame:
+        model, _ = self.trainer.fit(self.training, self.structure)
+        x = model.standardise(self.test)
+        order = matched_subtypes(self.final_subtypes, subtype_posterior(model, self.training))
+        staged = model.staging(model.posterior(x))
+        renumbered = {theirs + 1: ours for ours, theirs in enumerate(order, start=1)}
+        calls = {str(theirs): str(ours) for theirs, ours in renumbered.items()}
+        return staged.with_columns(
+            pl.col("subtype").replace_strict(renumbered),
+            pl.col("subtype_call").replace(calls),
+            *hidden_modality_levels(model, x, "level"),
+            *simple_scores(model, self.training, x, self.trainer.seed),
+            log_likelihood=model.log_evidence(x).numpy(),
+            encoder_kl=model.encoder_divergence(x).numpy(),
+        )
 
-    # A free feature has no declared direction, so the baselines borrow its overall one from the fit.
-    signs = (model.parameters.shares @ model.parameters.changes.sum(1)).sign().numpy()
-    weights = visit_weights(training[trainer.design.id])
-    baselines = baseline_scores(known.numpy(), weights, x.numpy(), signs, model.subtypes, trainer.seed)
-    scores = pl.DataFrame({name: column.numpy() for name, column in columns.items()} | baselines, nan_to_null=True)
-    return model.staging(posterior.flatten(1)).hstack(scores)
+    def without_axes(self) -> pl.DataFrame:
+        """Also the two-step control, whose first step this is."""
+        plain, _ = self.trainer.fit(self.training, self.structure.model_copy(update={"axes": 0}))
+        x = plain.standardise(self.test)
+        staged = plain.staging(plain.posterior(x)).select("stage", "subtype")
+        columns = staged.with_columns(
+            *hidden_modality_levels(plain, x, "level"), log_likelihood=plain.log_evidence(x).numpy()
+        )
+        return columns.rename(lambda name: f"no_axes.{name}").hstack(self._likelihood("two_step", after=plain))
+
+    def one_subtype(self) -> pl.DataFrame:
+        return self._likelihood("one_subtype", subtypes=1, endpoint_subtypes={})
+
+    def shared_activations(self) -> pl.DataFrame:
+        return self._likelihood("shared_activations", activations="shared")
+
+    def _likelihood(self, name: str, after: Elpac | None = None, **changes: object) -> pl.DataFrame:
+        structure = self.structure.model_copy(update=changes)
+        model, _ = self.trainer.fit(self.training, structure, amortise=False, after=after)
+        return pl.DataFrame({f"{name}.log_likelihood": model.log_evidence(model.standardise(self.test)).numpy()})
 
 
-def _matching(model: Elpac, final: Elpac, training: pl.DataFrame) -> list[int]:
-    """Which of a fold's subtypes is each of the final model's, by their overlap on the training rows."""
-    theirs, ours = (
-        each.posterior(each.standardise(training)).unflatten(1, (each.subtypes, -1)).sum(2) for each in (final, model)
-    )
-    return [int(index) for index in linear_sum_assignment(theirs.T @ ours, maximize=True)[1]]
-
-
-def _hidden_modality_levels(model: Elpac, x: Tensor, prefix: str) -> dict[str, Tensor]:
-    membership, levels = torch.tensor(model.design.membership), torch.empty_like(x)
-    if len(model.design.modalities) == 1:  # hiding it would leave nothing to predict from
-        membership = torch.arange(len(membership)) % 5
-    for modality in membership.unique():
-        hidden = membership == modality
-        levels[:, hidden] = model.predictive_levels(x.masked_fill(hidden, torch.nan), x)[:, hidden]
-    return {f"{prefix}.{name}": column for name, column in zip(model.design.features, levels.T, strict=True)}
+def _seeded(fit: Callable[[_Fold], pl.DataFrame], fold: _Fold) -> pl.DataFrame:
+    with repeatable(fold.trainer.seed, fold.trainer.compute):
+        return fit(fold)

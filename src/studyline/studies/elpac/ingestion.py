@@ -1,72 +1,72 @@
-"""From a pipeline's source to a typed cohort."""
+"""From a pipeline's source to `visits.parquet`: typed, with everyone in it, and with nothing fitted."""
 
 from pathlib import Path
 
 import polars as pl
 
-from studyline.errors import InputError
-from studyline.sources.table import ROW, Table, fold_labels, fold_name
+from studyline.exports import write_table
+from studyline.sources.adni_nacc.harmonise import harmonise
+from studyline.sources.table import Table
 from studyline.sources.table_files import read_table
-from studyline.studies.elpac.cohort import Cohort, columns_of, identifiers_of, type_cohort
-from studyline.studies.elpac.settings import Design, Outcome, SimulatedSource, TableSource
-from studyline.studies.elpac.simulate import DESIGN, simulate
+from studyline.studies.elpac.cohort import identifiers_of
+from studyline.studies.elpac.protocol import Protocol
+from studyline.studies.elpac.recruitment import protocol_of
+from studyline.studies.elpac.settings import DownloadsSource, SimulatedDownloads, SimulatedSource, Source, TableSource
+from studyline.studies.elpac.simulate import simulate
+from studyline.studies.elpac.simulated.downloads import simulate_downloads
+
+_PACKED_DATES = (1900_01_01, 2100_12_31)
 
 
-def read_cohort(source: TableSource, restricted: bool) -> Cohort:
-    """The design's columns, and each outcome's.
+def ingest(source: Source, folder: Path, restricted: bool, warnings: list[str]) -> int:
+    """Returns the number of visits. A simulation is written as users' files are, and read back by their readers.
 
-    A survival outcome is `_time.<name>` and `_event.<name>`. A graded one is `_outcome.<name>`, or
-    `_anchor.<name>` if its column also anchors the fit.
+    It adds `truth.parquet`, with the stage and subtype of each row of the visits, and `true_loadings.parquet`.
     """
-    design = Design(**{key: getattr(source, key) for key in Design.model_fields})
-    table = read_table(source.path, source, columns_of(design))
-    faults, outcomes = [], []
-    try:
-        visits = type_cohort(table, design, restricted)
-    except InputError as error:
-        faults += error.faults
-    for name, outcome in source.outcomes.items():
-        try:
-            outcomes.append(_read_outcome(table, design, name, outcome, restricted))
-        except InputError as error:
-            faults += error.faults
-    if faults:
-        raise InputError(*dict.fromkeys(faults))
-    for columns in outcomes:
-        visits = visits.join(columns, on=ROW, how="left")
-    return Cohort(_in_order(visits, design), design)
+    match source:
+        case TableSource():
+            table = read_table(source.path, source, source.columns_used)
+            write_table(_typed(table, source, restricted), folder / "visits.parquet")
+        case DownloadsSource():
+            harmonised = harmonise(source.adni, source.nacc, source)
+            harmonised.save(folder)
+            warnings += harmonised.warnings
+        case SimulatedSource():
+            simulation, protocol = simulate(source), protocol_of(source)
+            simulation.table.write_csv(folder / "simulated.csv")
+            table = read_table(folder / "simulated.csv", expect=protocol.columns_used)
+            write_table(_typed(table, protocol, restricted), folder / "visits.parquet")
+            _write_truth(folder, simulation.truth, simulation.loadings)
+        case SimulatedDownloads():
+            downloads = folder / "downloads"
+            truth = simulate_downloads(downloads, **source.model_dump(include={"seed", "people", "subtypes", "axes"}))
+            harmonised = harmonise(downloads / "adni", downloads / "nacc", source)
+            harmonised.save(folder)
+            warnings += harmonised.warnings
+            key = ["subject", "visit_date"]
+            aligned = harmonised.visits.select(key).join(truth.visits, key, how="left", maintain_order="left")
+            _write_truth(folder, aligned, truth.loadings)
+    return int(pl.scan_parquet(folder / "visits.parquet", glob=False).select(pl.len()).collect().item())
 
 
-def simulate_cohort(source: SimulatedSource, file: Path) -> Cohort:
-    """Write the simulated table as a clinic would, and read it back as a user's would be read."""
-    simulation = simulate(source)
-    simulation.table.write_csv(file)
-    visits = type_cohort(read_table(file, expect=columns_of(DESIGN)), DESIGN)
-    truth = simulation.truth.rename(lambda name: f"_true.{name}")
-    return Cohort(_in_order(visits.hstack(truth), DESIGN), DESIGN, simulation.loadings)
+def _typed(table: Table, protocol: Protocol, restricted: bool) -> pl.DataFrame:
+    """Every column that the protocol names. One that may be either is a category if it is mostly text."""
+    people, time = identifiers_of(protocol), protocol.time
+    rest = [name for name in protocol.columns_used if name not in (*people, protocol.id)]
+    labels = [name for name in rest if name in protocol.label_columns]
+    open_ended = [name for name in rest if name not in (*labels, *protocol.number_columns)]
+    dates = [time] if time in open_ended and time and _holds_dates(table, time) else []
+    labels += [name for name in open_ended if name not in dates and not table.is_numeric(name)]
+    numbers = [name for name in rest if name not in (*labels, *dates)]
+    return table.select(identifiers=people, labels=labels, numbers=numbers, dates=dates, restricted=restricted)
 
 
-def _in_order(visits: pl.DataFrame, design: Design) -> pl.DataFrame:
-    """Sorted by content, so that a file saved in another order trains nothing again."""
-    return visits.sort(list(dict.fromkeys([*columns_of(design), ROW])))
+def _holds_dates(table: Table, name: str) -> bool:
+    if not table.is_numeric(name):
+        return True
+    return bool(table.select(labels=[name])[name].cast(pl.Float64, strict=False).is_between(*_PACKED_DATES).all())
 
 
-def _read_outcome(table: Table, design: Design, name: str, outcome: Outcome, restricted: bool) -> pl.DataFrame:
-    people = identifiers_of(design)
-    if outcome.column:
-        graded = pl.col(outcome.column) * (1 if outcome.direction == "up" else -1)
-        frame = table.select(identifiers=people, numbers=[outcome.column], restricted=restricted)
-        anchored = bool(design.healthy or design.endpoints) and fold_name(outcome.column) == fold_name(
-            str(design.group)
-        )
-        return frame.select(ROW, graded.alias(f"_anchor.{name}" if anchored else f"_outcome.{name}"))
-
-    time, event = str(outcome.time), str(outcome.event)
-    frame = table.select(identifiers=people, labels=[event], numbers=[time], restricted=restricted)
-    happened = frame[event].is_in(fold_labels(outcome.event_values))
-    if not happened.any():
-        raise InputError(
-            f"{table.name}, column '{event}': no row has one of {', '.join(outcome.event_values)}. "
-            f"List the values that mean an event under source.outcomes.{name}.event_values."
-        )
-    return frame.select(ROW, pl.col(time).alias(f"_time.{name}"), happened.alias(f"_event.{name}"))
+def _write_truth(folder: Path, visits: pl.DataFrame, loadings: pl.DataFrame) -> None:
+    write_table(visits.select("stage", "subtype"), folder / "truth.parquet")
+    write_table(loadings, folder / "true_loadings.parquet")

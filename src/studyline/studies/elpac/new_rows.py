@@ -22,16 +22,25 @@ def read_new_rows(table: Table, standardiser: Standardiser, mixture: Mixture, re
     absent = [name for name in design.features if name not in present]
     if not present:
         raise InputError(f"{table.name}: none of the model's features is a column. Expected {listing(absent)}.")
+    # A value means nothing without its tracer or assay, but it can do without its site and head size.
+    needed = {design.features[name].per for name in present}
+    batches = [name for name in design.batches if name in needed or table.has(name)]
+    head_sizes = [name for name in design.head_sizes if table.has(name)]
     frame = table.select(
         identifiers=identifiers_of(design),
-        labels=[covariate.name for covariate in covariates if covariate.levels is not None],
-        numbers=[covariate.name for covariate in covariates if covariate.levels is None] + present,
+        labels=[covariate.name for covariate in covariates if covariate.levels is not None] + batches,
+        numbers=[covariate.name for covariate in covariates if covariate.levels is None] + head_sizes + present,
         restricted=restricted,
-    ).with_columns(pl.lit(None, pl.Float64).alias(name) for name in absent)
+    ).with_columns(
+        *(pl.lit(None, pl.Float64).alias(name) for name in (*absent, *design.head_sizes) if name not in head_sizes),
+        *(pl.lit(None, pl.String).alias(name) for name in design.batches if name not in batches),
+    )
     refuse_oversize(frame, table.name)
 
     faults = impossible_values(frame, design, table.name)
     doubts = [f"{table.name} has no column {listing(absent, 30)}: taken as not measured."] * bool(absent)
+    if unsized := sorted({design.features[name].head_size or "" for name in present} - {"", *head_sizes}):
+        doubts.append(f"{table.name} has no column {listing(unsized)}: taken as the healthy average.")
     for covariate in covariates:
         if covariate.levels and (rows := frame.filter(~pl.col(covariate.name).is_in(covariate.levels))[ROW].to_list()):
             unseen = f"{table.name}, {rows_phrase(rows)}, column '{covariate.name}': a value without a fitted effect"
@@ -47,6 +56,10 @@ def read_new_rows(table: Table, standardiser: Standardiser, mixture: Mixture, re
 
 
 def _doubtful_rows(frame: pl.DataFrame, standardiser: Standardiser, mixture: Mixture) -> Iterator[str]:
+    for key, treatment in (("per", "taken as not measured"), ("batch", "left unadjusted")):
+        for column, unfitted in standardiser.unfitted(frame, key).items():
+            where = f"{rows_phrase(frame[ROW].filter(unfitted).to_list())}, column '{column}'"
+            yield f"{where}: too few healthy people had this value in training, so its measures are {treatment}."
     x = torch.from_numpy(standardiser.standardise(frame))
     if rows := frame[ROW].filter(x.isnan().all(1).numpy()).to_list():
         yield f"{rows_phrase(rows)}: no feature is measured, so the answer is the prior."

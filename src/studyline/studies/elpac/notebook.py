@@ -3,13 +3,16 @@
 import warnings
 
 from studyline.errors import InputError
+from studyline.settings import Compute
 from studyline.sources.frames import TableLike, as_table
 from studyline.sources.settings import TableFormat
-from studyline.studies.elpac.cohort import columns_of, type_cohort
+from studyline.studies.elpac.cohort import columns_of, refuse_oversize, type_cohort
+from studyline.studies.elpac.design import Design
 from studyline.studies.elpac.estimator import Elpac
 from studyline.studies.elpac.quality import suites
 from studyline.studies.elpac.selection import choose_structure
-from studyline.studies.elpac.settings import Design, ModelSettings, TrainingSettings
+from studyline.studies.elpac.settings import ModelSettings, TrainingSettings
+from studyline.studies.elpac.structure import identifiability
 from studyline.studies.elpac.training import Trainer
 
 
@@ -35,10 +38,14 @@ def fit(
         raise InputError(*conflicts)
     source = as_table(table, TableFormat(missing=design.missing), columns_of(design))
     cohort = type_cohort(source, design)
+    refuse_oversize(cohort, source.name)
     broken = [fault for suite in suites(cohort, design, source.name) for fault in suite.faults()]
     if faults := [message for rule, message in broken if rule.blocking]:
         raise InputError(*faults)
     for _, message in broken:
         warnings.warn(message, stacklevel=2)
-    trainer = Trainer(design, training or TrainingSettings(), seed)
-    return trainer.fit(cohort, choose_structure(trainer, cohort, model)[0])[0]
+    trainer = Trainer(design, training or TrainingSettings(), seed, Compute(workers=1))
+    fitted, _ = trainer.fit(cohort, choose_structure(trainer, cohort, model)[0])
+    for message in identifiability(fitted):
+        warnings.warn(message, stacklevel=2)
+    return fitted

@@ -7,7 +7,7 @@ from studyline.errors import listing
 from studyline.evidence.rules import Rule, Suite
 from studyline.sources.table import fold_labels
 from studyline.studies.elpac.cohort import FIRST_ENDPOINT, HEALTHY, anchors
-from studyline.studies.elpac.settings import Design
+from studyline.studies.elpac.design import Design
 from studyline.studies.elpac.standardise import FEW_PEOPLE
 
 LEAST_PEOPLE, LEAST_ANCHORS, LEAST_MEASURED = 40, 10, 10
@@ -29,6 +29,20 @@ def suites(cohort: pl.DataFrame, design: Design, source: str) -> list[Suite]:
 def impossible_values(frame: pl.DataFrame, design: Design, source: str) -> list[str]:
     """The faults that also bar a row from being predicted."""
     return [fault for _, fault in Suite(source, frame, _possible(design)).faults()]
+
+
+def unusable(cohort: pl.DataFrame, design: Design) -> list[str]:
+    """The features and covariates that too few people have, or in which too few vary."""
+    return [
+        name
+        for name in (*design.covariates, *design.features)
+        if cohort.drop_nulls(name)[design.id].n_unique() < LEAST_MEASURED or _unusual(cohort, design, name) < FEW_PEOPLE
+    ]
+
+
+def _unusual(cohort: pl.DataFrame, design: Design, name: str) -> int:
+    """The people who do not have the commonest value."""
+    return cohort.filter(pl.col(name) != cohort[name].drop_nulls().mode().min())[design.id].n_unique()
 
 
 def _possible(design: Design) -> list[Rule]:
@@ -71,9 +85,8 @@ def _counts(cohort: pl.DataFrame, design: Design) -> list[tuple[int, Rule]]:
         measured = people(pl.col(name).is_not_null())
         counts.append(at_least(LEAST_MEASURED, measured, f"people with '{name}'", "Remove the feature."))
         if measured >= LEAST_MEASURED:
-            unusual = people(pl.col(name) != cohort[name].drop_nulls().mode().min())
             what = f"people whose '{name}' is not its commonest value"
-            counts.append(at_least(FEW_PEOPLE, unusual, what, "Remove the feature."))
+            counts.append(at_least(FEW_PEOPLE, _unusual(cohort, design, name), what, "Remove the feature."))
     for name in design.covariates:
         counts.append(
             at_least(LEAST_MEASURED, people(pl.col(name).is_not_null()), f"people with '{name}'", "Remove it.")

@@ -1,141 +1,48 @@
 """The keys of an ELPAC pipeline file."""
 
-from collections import Counter
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
 from studyline.errors import listing
 from studyline.settings import Names, PipelineSettings, Settings
+from studyline.sources.adni_nacc.settings import Downloads, ReadingRules
 from studyline.sources.settings import TableFile
+from studyline.studies.elpac.alzheimers import AlzheimersProtocol
+from studyline.studies.elpac.design import Design
+from studyline.studies.elpac.protocol import Protocol
 
 MAX_SUBTYPES = 6
 MAX_AXES = 8
-MAX_FEATURES = 200
+_RESTRICTED_IDENTIFIERS = ("rid", "ptid", "naccid")
 
 
-class Feature(Settings):
-    """One measured column. `down` alone is short for `{direction: down}`."""
-
-    direction: Literal["up", "down", "free"]
-    """How it moves as disease advances; `free` may rise and fall."""
-    transform: Literal["none", "log", "log1p"] = "none"
-    range: tuple[float, float] | None = None
-    """The possible values. Anything outside fails a data check, and predictions stay inside."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_direction(cls, data: Any) -> Any:
-        return {"direction": data} if isinstance(data, str) else data
-
-    @field_validator("direction", "transform", mode="before")
-    @classmethod
-    def _any_case(cls, word: Any) -> Any:
-        return word.lower() if isinstance(word, str) else word
-
-    @field_validator("range")
-    @classmethod
-    def _ascending(cls, ends: tuple[float, float] | None) -> tuple[float, float] | None:
-        if ends and ends[0] >= ends[1]:
-            raise ValueError("Expected [lowest, highest].")
-        return ends
-
-
-class Design(Settings):
-    """What each column of a cohort table is to the model."""
-
-    id: str
-    """The person. Rows that share it are visits of one person. `_row` makes each row a person."""
-    group: str | None = None
-    healthy: Names = ()
-    """Groups that anchor early stages, and on which covariates and scales are fitted."""
-    endpoints: Names = ()
-    """Groups that anchor late stages. Other groups, and blanks, are unlabelled."""
-    covariates: Names = ()
-    modalities: dict[str, dict[str, Feature]]
-    missing: Names = ()
-    """Codes that mean "not measured". The model keeps them for the tables that it is later given."""
-
-    @property
-    def features(self) -> dict[str, Feature]:
-        return {name: feature for members in self.modalities.values() for name, feature in members.items()}
-
-    @property
-    def membership(self) -> list[int]:
-        """The position of each feature's modality."""
-        return [index for index, members in enumerate(self.modalities.values()) for _ in members]
-
-    @model_validator(mode="after")
-    def _coherent(self) -> Self:
-        features = [name for members in self.modalities.values() for name in members]
-        uses = Counter(name.lower() for name in (self.id, self.group, *self.covariates, *features) if name)
-        faults = []
-        if repeated := [name for name, count in uses.items() if count > 1]:
-            faults.append(f"Give each column one role; these have more: {listing(repeated)}.")
-        if empty := [name for name, members in self.modalities.items() if not members]:
-            faults.append(f"List features under these modalities, or remove them: {listing(empty)}.")
-        if reserved := [name for name in uses if name == "*" or name.startswith("^")] + ["stage"] * (
-            "stage" in features
-        ):
-            faults.append(f"Rename these columns, whose names mean something else here: {listing(reserved)}.")
-        if not 2 <= len(features) <= MAX_FEATURES:
-            faults.append(f"Expected 2 to {MAX_FEATURES} features under `modalities`, found {len(features)}.")
-        if all(feature.direction == "free" for feature in self.features.values()) and not self.endpoints:
-            faults.append("Nothing says which way disease runs: set a feature `up` or `down`, or name `endpoints`.")
-        if (self.healthy or self.endpoints) and not self.group:
-            faults.append("`healthy` and `endpoints` are values of a column: name it under `group`.")
-        if both := {name.lower() for name in self.healthy} & {name.lower() for name in self.endpoints}:
-            faults.append(f"A group is `healthy` or one of the `endpoints`, not both: {listing(sorted(both))}.")
-        if self.covariates and not self.healthy:
-            faults.append("Covariates are fitted on healthy people: name `healthy`, or remove `covariates`.")
-        if faults:
-            raise ValueError(" ".join(faults))
-        return self
-
-
-class Outcome(Settings):
-    """A column that the model never sees, to judge stages by: a graded `column`, or a `time` to an `event`."""
-
-    column: str | None = None
-    direction: Literal["up", "down"] = "up"
-    """How `column` moves as disease advances."""
-    time: str | None = None
-    event: str | None = None
-    event_values: Names = ("1", "true", "yes")
-    """Values of `event` that mean it happened. Any other value is censoring."""
-
-    @model_validator(mode="after")
-    def _one_kind(self) -> Self:
-        if (bool(self.column), bool(self.time), bool(self.event)) not in [
-            (True, False, False),
-            (False, True, True),
-        ]:
-            raise ValueError("Expected either `column`, or both `time` and `event`.")
-        return self
-
-
-class TableSource(Design, TableFile):
+class TableSource(Protocol, TableFile):
     """A cohort table, one row for each visit."""
 
-    outcomes: dict[str, Outcome] = Field(default_factory=dict)
 
-    @model_validator(mode="after")
-    def _outcomes_unseen(self) -> Self:
-        inputs = {name.lower() for name in (*self.features, *self.covariates)}
-        for name, outcome in self.outcomes.items():
-            if inputs & {(column or "").lower() for column in (outcome.column, outcome.time, outcome.event)}:
-                raise ValueError(f"The outcome '{name}' is also a feature or covariate. Keep it out of the model.")
-        return self
+class DownloadsSource(AlzheimersProtocol, Downloads):
+    """ADNI's and NACC's tables, as they were downloaded."""
 
 
-class SimulatedSource(Settings):
-    """A simulated cohort with known stages, subtypes and axes."""
-
-    kind: Literal["simulated"] = "simulated"
+class _Simulation(Settings):
     seed: int = Field(0, ge=0)
     people: int = Field(1000, ge=1, le=100_000)
     subtypes: int = Field(2, ge=1, le=4)
     axes: int = Field(3, ge=0, le=4)
+
+
+class SimulatedDownloads(AlzheimersProtocol, ReadingRules, _Simulation):
+    """Two simulated cohorts, written in ADNI's and NACC's layouts and read as downloads are."""
+
+    kind: Literal["simulated_adni_nacc"] = "simulated_adni_nacc"
+    people: int = Field(1000, ge=100, le=100_000)
+
+
+class SimulatedSource(_Simulation):
+    """A simulated table with known stages, subtypes and axes."""
+
+    kind: Literal["simulated"] = "simulated"
     activation: Literal["staged", "constant"] = "staged"
     missing_modalities: float = Field(0.2, ge=0, lt=1)
     """The chance that a visit lacks a given modality."""
@@ -143,11 +50,15 @@ class SimulatedSource(Settings):
     """The share of people who come a second time."""
 
 
+Source = TableSource | DownloadsSource | SimulatedSource | SimulatedDownloads
+
+
 class ModelSettings(Settings):
     """The structure of the model. `auto` chooses a number by held-out likelihood."""
 
     subtypes: int | Literal["auto"] = 2
     axes: int | Literal["auto"] = 2
+    activations: Literal["by_subtype", "shared"] = "by_subtype"
     order: Names = ()
     """Modalities in the order in which they are expected to change. Data can overrule it."""
     order_strength: float = Field(1.0, ge=0)
@@ -166,6 +77,12 @@ class ModelSettings(Settings):
         if not (str(count).isdecimal() and least <= int(count) <= most):
             raise ValueError(f"Expected a whole number from {least} to {most}, or auto.")
         return int(count)
+
+    def within(self, design: Design) -> Self:
+        """These settings, for a design that has lost features."""
+        order = tuple(name for name in self.order if name in design.modalities)
+        axes = self.axes if self.axes == "auto" else min(self.axes, len(design.features))
+        return self.model_copy(update={"order": order if len(order) > 1 else (), "axes": axes})
 
     def conflicts(self, design: Design) -> list[str]:
         """What these settings ask that the design cannot give."""
@@ -200,6 +117,11 @@ class FoldSettings(Settings):
     count: int = Field(5, ge=2, le=20)
 
 
+class StabilitySettings(Settings):
+    resamples: int = Field(10, ge=0, le=1000)
+    """How many times the model is fitted again, to people drawn with replacement."""
+
+
 class EvaluationSettings(Settings):
     resamples: int = Field(1000, ge=20)
     """Bootstrap resamples of people behind each 95% interval."""
@@ -215,21 +137,40 @@ def _kind(source: Any) -> str:
 
 class ElpacSettings(PipelineSettings):
     source: Annotated[
-        Annotated[TableSource, Tag("<table>")] | Annotated[SimulatedSource, Tag("<simulated>")],
+        Annotated[TableSource, Tag("<table>")]
+        | Annotated[DownloadsSource, Tag("<adni_nacc>")]
+        | Annotated[SimulatedSource, Tag("<simulated>")]
+        | Annotated[SimulatedDownloads, Tag("<simulated_adni_nacc>")],
         Discriminator(
             lambda source: f"<{_kind(source)}>",
             custom_error_type="unknown_kind",
-            custom_error_message="Expected `kind: table` or `kind: simulated`.",
+            custom_error_message="Expected a `kind` of table, adni_nacc, simulated or simulated_adni_nacc.",
         ),
     ]
     model: ModelSettings = ModelSettings()
     training: TrainingSettings = TrainingSettings()
     folds: FoldSettings = FoldSettings()
+    stability: StabilitySettings = StabilitySettings()
     evaluation: EvaluationSettings = EvaluationSettings()
     report: ReportSettings = ReportSettings()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _restricted_by_default(cls, data: Any) -> Any:
+        """ADNI's and NACC's data is restricted, also where it comes as a table of the user's own."""
+        if not (isinstance(data, dict) and isinstance(source := data.get("source"), dict)):
+            return data
+        theirs = _kind(source) == "adni_nacc" or str(source.get("id")).lower() in _RESTRICTED_IDENTIFIERS
+        return data | {"restricted": True} if theirs and data.get("restricted") is None else data
+
     @model_validator(mode="after")
     def _model_suits_source(self) -> Self:
-        if isinstance(self.source, TableSource) and (faults := self.model.conflicts(self.source)):
+        if isinstance(self.source, SimulatedSource):
+            from studyline.studies.elpac.simulate import DESIGN  # it needs NumPy, which other pipelines are spared
+
+            faults = self.model.conflicts(DESIGN)
+        else:
+            faults = self.model.conflicts(self.source)
+        if faults:
             raise ValueError("\n".join(faults))
         return self

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from studyline.studies.elpac.settings import Design, Feature, SimulatedSource
+from studyline.studies.elpac.design import Design, Feature
+from studyline.studies.elpac.settings import SimulatedSource
 from studyline.studies.elpac.simulated.disease import (
     Course,
     draw_activations,

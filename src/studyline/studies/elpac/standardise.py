@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from studyline.errors import InputError
-from studyline.studies.elpac.settings import Design
+from studyline.studies.elpac.batches import BatchEffects, Controls, calibrate, combat
+from studyline.studies.elpac.design import Design
 
 Array = NDArray[np.float64]
 
@@ -37,12 +38,17 @@ class Covariate(BaseModel):
 
 
 class Standardiser(BaseModel):
-    """Transforms each feature, removes the covariates' effect in health, and scales to the healthy group."""
+    """Transforms each feature, removes the effects of its batches and covariates in health, and scales to health."""
 
     design: Design
     covariates: list[Covariate]
+    head_sizes: list[Covariate]
+    calibrations: dict[str, BatchEffects]
+    """For each feature that has `per`."""
+    combat: dict[str, BatchEffects]
+    """For each feature that has a `batch` with enough healthy people."""
     coefficients: list[list[float]]
-    """For each feature, the intercept and then the covariates' effects."""
+    """For each feature, the intercept and then the effects of the covariates and of head size."""
     scales: list[float]
     bounds: list[tuple[float | None, float | None]]
     """Each feature's declared range, or a floor and ceiling at which people pile up."""
@@ -52,46 +58,108 @@ class Standardiser(BaseModel):
     @classmethod
     def fit(cls, frame: pl.DataFrame, design: Design, healthy: NDArray[np.bool_], weights: Array) -> Self:
         reference = healthy if healthy.any() else np.ones_like(healthy)
-        covariates = [_fit_covariate(frame, name, design.id, reference, weights) for name in design.covariates]
-        predictors = _predictors(frame, covariates)
-        people = frame[design.id].rank("dense").to_numpy()
-        shrinkage = np.array([0, *(_LEVEL_SHRINKAGE * (c.levels is not None) for c in covariates for _ in c.centre)])
-
-        coefficients, scales, unreferenced = [], [], []
-        for name, values in zip(design.features, _transformed(frame, design).T, strict=True):
-            observed = ~np.isnan(values)
-            if len(np.unique(values[observed])) < 2:
-                raise InputError(f"Column '{name}' hardly varies: a training split has one value or none. Remove it.")
-            rows, used = observed & reference, predictors.shape[1]
-            if len(np.unique(people[rows])) < max(FEW_PEOPLE, _PEOPLE_PER_COVARIATE * (1 + len(covariates))):
-                rows, used = observed, 1
-                unreferenced.append(name)
-            fitted, residual = _regress(predictors[rows, :used], values[rows], weights[rows], shrinkage[:used])
-            variance = np.average(residual**2, weights=weights[rows])
-            coefficients.append(np.pad(fitted, (0, predictors.shape[1] - used)).tolist())
-            scales.append(max(np.sqrt(variance), _LEAST_SCALE * moments(values, weights)[1]))
-
-        return cls(
+        covariates, head_sizes = (
+            [_fit_covariate(frame, name, design.id, reference, weights) for name in names]
+            for names in (design.covariates, design.head_sizes)
+        )
+        fitted = cls(
             design=design,
             covariates=covariates,
-            coefficients=coefficients,
-            scales=scales,
+            head_sizes=head_sizes,
+            calibrations={},
+            combat={},
+            coefficients=[],
+            scales=[],
             bounds=[feature.range or _pile_ups(frame, name, design.id) for name, feature in design.features.items()],
-            unreferenced=unreferenced,
+            unreferenced=[],
         )
+        fitted._fit_batches(frame, healthy, weights)
+        fitted._fit_scales(frame, reference, weights)
+        return fitted
 
     def standardise(self, frame: pl.DataFrame) -> Array:
-        """(N, D), with NaN where a feature was not measured."""
-        return np.asarray((_transformed(frame, self.design) - self._expected(frame)) / self.scales)
+        """(N, D), with NaN where a feature was not measured, or by a tracer or assay that is not calibrated."""
+        predictors = self._predictors(frame)
+        return np.column_stack(
+            [
+                (self._harmonised(frame, name, predictors) - predictors[name] @ coefficients) / scale
+                for name, coefficients, scale in zip(self.design.features, self.coefficients, self.scales, strict=True)
+            ]
+        )
 
     def restore(self, scores: Array, frame: pl.DataFrame) -> Array:
-        """Standardised values back in each feature's own units, for the covariates of the frame's rows."""
-        transformed = scores * self.scales + self._expected(frame)
-        columns = zip(self.design.features.values(), transformed.T, self.bounds, strict=True)
-        return np.column_stack([np.clip(_BACKWARD[kind.transform](values), *ends) for kind, values, ends in columns])
+        """Standardised values back in each feature's own units, for the covariates and batches of the frame's rows."""
+        predictors, restored = self._predictors(frame), []
+        for index, (name, feature) in enumerate(self.design.features.items()):
+            values = scores[:, index] * self.scales[index] + predictors[name] @ self.coefficients[index]
+            for effects, column in reversed(self._batch_effects(name)):
+                values = effects.restore(values, frame[column], predictors[name])
+            restored.append(np.clip(_BACKWARD[feature.transform](values), *self.bounds[index]))
+        return np.column_stack(restored)
 
-    def _expected(self, frame: pl.DataFrame) -> Array:
-        return np.asarray(_predictors(frame, self.covariates) @ np.array(self.coefficients).T)
+    def unfitted(self, frame: pl.DataFrame, key: str) -> dict[str, NDArray[np.bool_]]:
+        """For each column named under the key `per` or `batch`, any measured rows whose value has no fitted effect."""
+        rows: dict[str, NDArray[np.bool_]] = {}
+        for name, feature in self.design.features.items():
+            if column := getattr(feature, key):
+                effects = (self.calibrations if key == "per" else self.combat).get(name)
+                known = effects.knows(frame[column]) if effects else np.False_
+                rows[column] = rows.get(column, np.False_) | (frame[name].is_not_null().to_numpy() & ~known)
+        return {column: unfitted for column, unfitted in rows.items() if unfitted.any()}
+
+    def _fit_batches(self, frame: pl.DataFrame, healthy: NDArray[np.bool_], weights: Array) -> None:
+        """On healthy people alone, since batches differ in case mix. So no label is needed to apply the effects."""
+        design, controls = self.design, frame.filter(healthy)
+        predictors = self._predictors(controls)
+
+        def of(name: str, column: str) -> Controls:
+            values = self._harmonised(controls, name, predictors)
+            return Controls(values, controls[column], predictors[name], controls[design.id], weights[healthy])
+
+        for name, feature in design.features.items():
+            if feature.per:
+                commonest = frame.drop_nulls(name)[feature.per].fill_null("").mode().min()
+                self.calibrations[name] = calibrate(of(name, feature.per), str(commonest or ""))
+        for column in design.batches:
+            self.combat |= combat({name: of(name, column) for name, f in design.features.items() if f.batch == column})
+
+    def _fit_scales(self, frame: pl.DataFrame, reference: NDArray[np.bool_], weights: Array) -> None:
+        predictors, people = self._predictors(frame), frame[self.design.id].rank("dense").to_numpy()
+        categorical = [covariate.levels is not None for covariate in self.covariates for _ in covariate.centre]
+        shrinkage = _LEVEL_SHRINKAGE * np.array([False, *categorical, False])
+        for name in self.design.features:
+            values = self._harmonised(frame, name, predictors)
+            observed, width = ~np.isnan(values), predictors[name].shape[1]
+            if len(np.unique(values[observed])) < 2:
+                raise InputError(f"Column '{name}' hardly varies: a training split has one value or none. Remove it.")
+            rows, used = observed & reference, width
+            if len(np.unique(people[rows])) < max(FEW_PEOPLE, _PEOPLE_PER_COVARIATE * (1 + len(self.covariates))):
+                rows, used = observed, 1
+                self.unreferenced.append(name)
+            fitted, residual = _regress(predictors[name][rows, :used], values[rows], weights[rows], shrinkage[:used])
+            variance = np.average(residual**2, weights=weights[rows])
+            self.coefficients.append(np.pad(fitted, (0, width - used)).tolist())
+            self.scales.append(float(max(np.sqrt(variance), _LEAST_SCALE * moments(values, weights)[1])))
+
+    def _predictors(self, frame: pl.DataFrame) -> dict[str, Array]:
+        """For each feature: ones, the covariates and its head size, if it has one."""
+        shared = np.column_stack([np.ones(frame.height), *(covariate.code(frame) for covariate in self.covariates)])
+        sized = {size.name: np.c_[shared, size.code(frame)] for size in self.head_sizes}
+        return {name: sized.get(feature.head_size or "", shared) for name, feature in self.design.features.items()}
+
+    def _batch_effects(self, name: str) -> list[tuple[BatchEffects, str]]:
+        feature = self.design.features[name]
+        steps = ((self.calibrations.get(name), feature.per), (self.combat.get(name), feature.batch))
+        return [(effects, column) for effects, column in steps if effects and column]
+
+    def _harmonised(self, frame: pl.DataFrame, name: str, predictors: dict[str, Array]) -> Array:
+        feature = self.design.features[name]
+        values = _FORWARD[feature.transform](frame[name].to_numpy())
+        if feature.per and name in self.calibrations:
+            values = np.where(self.calibrations[name].knows(frame[feature.per]), values, np.nan)
+        for effects, column in self._batch_effects(name):
+            values = effects.remove(values, frame[column], predictors[name])
+        return np.asarray(values)
 
 
 def moments(values: Array, weights: Array) -> tuple[Array, Array]:
@@ -100,15 +168,6 @@ def moments(values: Array, weights: Array) -> tuple[Array, Array]:
     share = (share / np.maximum(share.sum(-1, keepdims=True), 1e-300)).T
     mean = (share * np.nan_to_num(values)).sum(0)
     return mean, np.sqrt((share * np.nan_to_num(values - mean) ** 2).sum(0))
-
-
-def _transformed(frame: pl.DataFrame, design: Design) -> Array:
-    features = design.features.items()
-    return np.column_stack([_FORWARD[feature.transform](frame[name].to_numpy()) for name, feature in features])
-
-
-def _predictors(frame: pl.DataFrame, covariates: list[Covariate]) -> Array:
-    return np.column_stack([np.ones(frame.height), *(covariate.code(frame) for covariate in covariates)])
 
 
 def _code(column: pl.Series, levels: list[str] | None) -> Array:

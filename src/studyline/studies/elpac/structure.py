@@ -61,10 +61,24 @@ def unidentified_pairs(model: Elpac) -> list[tuple[int, int]]:
     return [pair for pair in pairs if not set(pair) & set(idle_axes(model))]
 
 
+def identifiability(model: Elpac) -> list[str]:
+    """A warning for each axis or pair of axes whose loadings the data does not fix."""
+    return [
+        f"Axis {axis} carries next to no variance, so its loadings mean nothing. Lower model.axes."
+        for axis in idle_axes(model)
+    ] + [
+        f"Axes {first} and {second} activate nearly in proportion, so they are not identifiable: any rotation of the "
+        "pair fits as well, and only the sparsity prior chose this one. Interpret them together."
+        for first, second in unidentified_pairs(model)
+    ]
+
+
 def loading_cosine(model: Elpac, true_loadings: pl.DataFrame) -> float:
     """The mean cosine of each true axis with its match. A true axis without a match counts as 0."""
-    truth = true_loadings.drop("feature").to_numpy() / np.array(model.description.standardiser.scales)[:, None]
-    cosines = np.abs((truth / np.linalg.norm(truth, axis=0)).T @ model.parameters.loadings.numpy())
+    ours = pl.DataFrame({"feature": list(model.design.features)})
+    truth = ours.join(true_loadings, on="feature", how="left", maintain_order="left").drop("feature").fill_null(0)
+    scaled = truth.to_numpy() / np.array(model.description.standardiser.scales)[:, None]
+    cosines = np.abs((scaled / np.linalg.norm(scaled, axis=0).clip(1e-12)).T @ model.parameters.loadings.numpy())
     return float(cosines[linear_sum_assignment(cosines, maximize=True)].sum() / len(cosines))
 
 

@@ -13,17 +13,19 @@ from studyline.learning import fit as learning
 from studyline.settings import Compute
 from studyline.studies.elpac.anchoring import Anchoring, anchor_stages
 from studyline.studies.elpac.cohort import FIRST_ENDPOINT, HEALTHY, anchors, columns_of, visit_weights
+from studyline.studies.elpac.design import Design
 from studyline.studies.elpac.encoder import Encoder
 from studyline.studies.elpac.estimator import Description, Elpac
 from studyline.studies.elpac.inference import STEPS_PER_EPOCH, Batches, EncoderTraining, GlobalPosterior
 from studyline.studies.elpac.model import Parameters
 from studyline.studies.elpac.priors import Features, Prior
-from studyline.studies.elpac.settings import Design, ModelSettings, TrainingSettings
+from studyline.studies.elpac.settings import ModelSettings, TrainingSettings
 from studyline.studies.elpac.stage_scale import StageScale
 from studyline.studies.elpac.standardise import Standardiser, moments
 from studyline.studies.elpac.warm_start import Rows, warm_start
 
 _DRAWS = 200
+_PINNING = 100  # nats against any other cell
 _SIGNS = {"up": 1.0, "down": -1.0, "free": 0.0}
 _LEAST_NOISE, _LEAST_DISCRETE_NOISE = 0.02, 0.5  # of a feature's variance in the cohort
 
@@ -38,9 +40,14 @@ class Trainer:
     compute: Compute = field(default_factory=Compute)
 
     def fit(
-        self, cohort: pl.DataFrame, structure: ModelSettings, *, amortise: bool = True
+        self, cohort: pl.DataFrame, structure: ModelSettings, *, amortise: bool = True, after: Elpac | None = None
     ) -> tuple[Elpac, dict[str, list[float]]]:
-        """The model, for fixed numbers of subtypes and axes, and its loss curves."""
+        """The model, for fixed numbers of subtypes and axes, and its loss curves.
+
+        Args:
+            after: A model without axes, fitted to the same rows. Each visit then keeps a stage and subtype drawn
+                from it, and axes only describe what is left: the two-step control.
+        """
         cohort = cohort.sort(columns_of(self.design))  # the order of a file's rows must not matter
         labels, weights = anchors(cohort, self.design), visit_weights(cohort[self.design.id])
         standardiser = Standardiser.fit(cohort, self.design, labels == HEALTHY, weights)
@@ -50,6 +57,8 @@ class Trainer:
         features = self._features(cohort, rows, anchoring)
 
         with learning.repeatable(self.seed, self.compute):
+            if after:
+                rows, anchoring = _pinned(after, rows, anchoring)
             draws, curve = self._infer(rows, features, anchoring, structure)
             unwarped = StageScale.matching(anchoring.stage_prior, anchoring.stage_prior)
             model = Elpac(Description(standardiser=standardiser, structure=structure), draws, unwarped)
@@ -66,7 +75,7 @@ class Trainer:
         training = self.training
         start = warm_start(rows, features, anchoring, int(structure.axes), structure.components, training.restarts)
         order = [list(self.design.modalities).index(name) for name in structure.order]
-        prior = Prior(features, order, structure.order_strength)
+        prior = Prior(features, order, structure.order_strength, shared_gates=structure.activations == "shared")
         posterior = GlobalPosterior(prior, start, anchoring, rows.weights.sum().item(), training.learning_rate)
         curve = self._train(posterior, Batches(rows, training.batch_size), training.steps, "posterior")
         with torch.no_grad():
@@ -119,9 +128,20 @@ def _is_discrete(column: pl.Series) -> bool:
     return len(counts) <= 5 or bool(counts.max() > counts.sum() / 2)
 
 
+def _labelled_posterior(model: Elpac, rows: Rows, anchoring: Anchoring) -> Tensor:
+    labelled = model.posterior(rows.x.double()) * anchoring.label_log_likelihood[rows.labels].double().exp()
+    return labelled / labelled.sum(1, keepdim=True)
+
+
+def _pinned(model: Elpac, rows: Rows, anchoring: Anchoring) -> tuple[Rows, Anchoring]:
+    """Label each row with its cell. The likeliest cell would leave residuals too small, so it is drawn."""
+    posterior = _labelled_posterior(model, rows, anchoring)
+    elsewhere = (torch.eye(posterior.shape[1]) - 1) * _PINNING
+    return rows._replace(labels=posterior.multinomial(1)[:, 0]), anchoring._replace(label_log_likelihood=elsewhere)
+
+
 def _cohort_scale(model: Elpac, rows: Rows, anchoring: Anchoring) -> StageScale:
-    labelled = model.posterior(rows.x.double()) * anchoring.label_log_likelihood[rows.labels].exp()
-    cells = rows.weights.double() @ (labelled / labelled.sum(1, keepdim=True))
+    cells = rows.weights.double() @ _labelled_posterior(model, rows, anchoring)
     return StageScale.matching(cells.view(model.subtypes, -1).sum(0), anchoring.stage_prior)
 
 

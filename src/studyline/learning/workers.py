@@ -1,0 +1,19 @@
+"""Independent fits, shared among `compute.workers` processes."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+from joblib import Parallel, cpu_count, delayed
+
+from studyline.settings import Compute
+
+_Result = TypeVar("_Result")
+_USUAL_MOST = 4  # each holds its own copy of torch and of the data
+_IDLE_SECONDS = 30  # long enough to serve the next asset without importing torch again
+
+
+def share(tasks: Sequence[Callable[[], _Result]], compute: Compute) -> Iterator[_Result]:
+    """Each task's result, in order. A task must seed itself, and be picklable."""
+    workers = compute.workers or min(_USUAL_MOST, max(1, cpu_count() // compute.threads))
+    pool = Parallel(workers, return_as="generator", batch_size=1, idle_worker_timeout=_IDLE_SECONDS)
+    yield from pool(delayed(task)() for task in tasks)

@@ -1,0 +1,1 @@
+"""ELPAC's report. Everything in it is an aggregate."""
