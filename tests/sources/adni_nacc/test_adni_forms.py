@@ -1,7 +1,9 @@
 """ADNI's visits, people and clinical forms."""
 
+import polars as pl
 import pytest
 
+from studyline.sources.adni_nacc.records import whole_number
 from studyline.sources.adni_nacc.spellings import e4_copies, month_of_birth
 
 MOCA_ITEMS = (
@@ -144,6 +146,11 @@ def test_screening_and_baseline_each_give_their_part_of_the_battery(separate):
     assert separate.of(1, "story_recall", "story_recall_test", "ravlt_immediate", "trails_a", "trails_b", "animals")[
         :2
     ] == [(9, "Logical Memory", 30, 35, 300, 18), (0, "Logical Memory", None, None, 96, 0)]
+
+
+def test_a_rid_has_one_spelling():
+    spellings = pl.Series(["004001", "4001.0", "4001,00", "4,001", "4\xa0001", "4.001E+03", "4001.5", "x7"])
+    assert pl.select(whole_number(pl.lit(spellings))).to_series().to_list() == [*["4001"] * 6, "4001.5", "x7"]
 
 
 def test_old_diagnosis_codes(adni):

@@ -67,4 +67,4 @@ def coded(patterns: Mapping[str, str], codes: str = "") -> Label:
 
 def _code(label: str) -> str:
     """The 2 of `02` and of `2 = MCI`."""
-    return re.sub(r"^0*(-?\d+)( ?[=:]\D.*| - \D.*)?$", r"\1", label)
+    return re.sub(r"^0*(-?\d+)( ?[=:]\D.*| - \D.*)?$", r"\1", label.replace("−", "-"))

@@ -74,6 +74,8 @@ def word_for(value: pl.Expr, word: str) -> pl.Expr:
 
 
 def whole_number(text: pl.Expr) -> pl.Expr:
-    """An identifier without the padding, decimals or thousands marks that a number picks up."""
-    ungrouped = text.str.replace(r"^(\d{1,3})[,. '’](\d{3})$", "$1$2")
-    return ungrouped.str.replace(r"^0*(\d+)([.,]0+)?$", "$1")
+    """An identifier without the padding, decimals, exponent or thousands marks that a number picks up."""
+    ungrouped = text.str.normalize("NFKC").str.replace(r"^([0-9]{1,3})[,. '’]([0-9]{3})$", "$1$2")
+    number = ungrouped.str.replace(",", ".").cast(pl.Float64, strict=False)
+    whole = pl.when(number == number.round()).then(number.cast(pl.Int64, strict=False))
+    return pl.coalesce(whole.cast(pl.String), text)
