@@ -85,6 +85,6 @@ def _best_of_repeats(rows: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame
     recency = -pl.col("processed").cast(pl.Int32)
     occasion = pl.struct("subject", pl.coalesce("visit_date", "date"))
     repeated = rows.select(occasion.is_duplicated()).to_series()
-    order = ("part", "doubt", recency, "screening", blanks, _GAP.abs(), *columns, ROW)
+    order: tuple[str | pl.Expr, ...] = ("part", "doubt", recency, "screening", blanks, _GAP.abs(), *columns, ROW)
     best = rows.filter(repeated).sort(order, nulls_last=True).filter(occasion.is_first_distinct())
     return pl.concat([rows.filter(~repeated), best])
