@@ -12,10 +12,11 @@ from scipy.stats import kstest, multivariate_normal
 from studyline.studies.elpac.anchoring import anchor_stages
 from studyline.studies.elpac.encoder import Encoder
 from studyline.studies.elpac.estimator import INTERVAL, UNDETERMINED, Elpac
-from studyline.studies.elpac.model import elbo, profile_similarity
+from studyline.studies.elpac.model import elbo, log_total, profile_similarity
 from studyline.studies.elpac.predictive import Predictive, predictives
 from studyline.studies.elpac.priors import Features, Prior
 from studyline.studies.elpac.stage_scale import StageScale
+from studyline.studies.elpac.woodbury import axis_evidence
 
 SUBTYPES, STAGES, COMPONENTS, AXES = 2, 11, 8, 3
 DIRECTION = torch.tensor([1.0, -1, 1, -1, 0, 1])
@@ -102,6 +103,26 @@ def test_woodbury_equals_the_dense_gaussian_under_random_masks(mixture):
                 for cell, mean in enumerate(mixture.means)
             ]
             np.testing.assert_allclose(found, dense, rtol=1e-8)
+
+
+def test_the_likelihoods_gradient_equals_finite_differences(mixture):
+    x = with_gaps(mixture, 4)
+    names = ("means", "loadings", "activations", "noise")
+
+    def evidence(*tensors):
+        return log_total(replace(mixture, **dict(zip(names, tensors, strict=True))).log_likelihood(x))
+
+    tensors = [getattr(mixture, name).clone().requires_grad_() for name in names]
+    torch.testing.assert_close(evidence(*tensors), mixture.log_likelihood(x).logsumexp(1))
+    assert torch.autograd.gradcheck(evidence, tensors)
+
+
+def test_a_closed_axis_has_a_vanishing_gradient_in_single_precision(mixture):
+    scores, gram = (each.float() for each in mixture.projections(with_gaps(mixture, 20)))
+    log_activations = torch.tensor([-200.0, -10, 0], requires_grad=True)
+    variances = (log_activations.exp() ** 2)[:, None, None].expand(-1, 1, len(mixture.means))
+    axis_evidence(scores, gram, variances).mean().backward()
+    assert log_activations.grad[:2].abs().max() < 1e-5 < log_activations.grad[2].abs()
 
 
 def test_features_are_predicted_by_the_conditional_gaussian(mixture):

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from studyline.studies.elpac.model import Mixture
+from studyline.studies.elpac.woodbury import dot
 
 _HIDDEN = 64
 
@@ -35,7 +36,7 @@ class Encoder(nn.Module):
         gain = variances / inflation
         activity = gain * scores  # each axis's posterior mean, were it the only one
         experts = mixture.independent_log_likelihood(x) + mixture.log_prior
-        experts = experts + (_dot(activity, scores) - inflation.prod(0).log()) / 2
+        experts = experts + (dot(activity, scores) - inflation.prod(0).log()) / 2
 
         squashed = (x.nan_to_num() / mixture.noise.sqrt() / 4).asinh()
         summary = torch.cat([squashed, observed.to(x), experts.softmax(1).sqrt()], dim=1)
@@ -43,15 +44,7 @@ class Encoder(nn.Module):
 
         overlap = gram * (1 - torch.eye(axes).to(x))[..., None, None]
         shared = (pair_weights.T.reshape(axes, axes, len(x), 1) + 1) * overlap
-        first_order = _dot(activity, _dot(shared.transpose(0, 1), activity))
-        second_order = _dot(own_weights.T[..., None], gain * _dot(overlap, activity) ** 2)
+        first_order = dot(activity, dot(shared.transpose(0, 1), activity))
+        second_order = dot(own_weights.T[..., None], gain * dot(overlap, activity) ** 2)
         correction = shift + (second_order - first_order) / 2
         return torch.log_softmax(experts + observed.any(1, keepdim=True) * correction, dim=1)
-
-
-def _dot(left: Tensor, right: Tensor) -> Tensor:
-    """Σ_r left_r · right_r over the few axes, without holding all the products."""
-    total = left[0] * right[0]
-    for factors in zip(left[1:], right[1:], strict=True):
-        total.addcmul_(*factors)
-    return total

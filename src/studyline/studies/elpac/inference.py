@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from studyline.studies.elpac.anchoring import Anchoring
 from studyline.studies.elpac.encoder import Encoder
-from studyline.studies.elpac.model import Mixture, Parameters, elbo
+from studyline.studies.elpac.model import Mixture, Parameters, elbo, log_total
 from studyline.studies.elpac.priors import Coordinates, Prior
 from studyline.studies.elpac.warm_start import Rows
 
@@ -81,7 +81,7 @@ class GlobalPosterior(_Annealed):
         theta = self.prior.parameters_at(z)
         mixture = theta.mixture(self.stage_prior)
         log_joint = mixture.log_likelihood(rows.x) + mixture.log_prior + self.label_log_likelihood[rows.labels]
-        evidence = log_joint.logsumexp(1) @ rows.weights / rows.weights.sum()
+        evidence = log_total(log_joint) @ rows.weights / rows.weights.sum()
         divergence = -self.log_scale.sum() - self.prior.log_density(z, theta)
         return divergence / self.people - evidence
 

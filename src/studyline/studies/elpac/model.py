@@ -15,6 +15,8 @@ from typing import Self
 import torch
 from torch import Tensor
 
+from studyline.studies.elpac.woodbury import axis_evidence, axis_posterior
+
 
 def stage_grid(points: int) -> Tensor:
     """The centres of equal bins on [0, 1]."""
@@ -120,24 +122,15 @@ class Mixture:
     def projections(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """WᵀΨ⁻¹(x − μ), (R, N, C), and WᵀΨ⁻¹W, (R, R, N, 1), over observed features: all the axes see of x."""
         weighted = self.loadings.T.contiguous()[:, None] * (~x.isnan() / self.noise)
-        scores = (weighted * x.nan_to_num()).sum(-1, keepdim=True) - weighted @ self.means.T
+        scores = weighted @ -self.means.T + (weighted * x.nan_to_num()).sum(-1, keepdim=True)
         return scores, (weighted @ self.loadings).mT.contiguous()[..., None]
 
     def log_likelihood(self, x: Tensor) -> Tensor:
-        """log N(x_obs; μ, Σ), (N, C), with f integrated out exactly.
-
-        Woodbury's identity is applied to one axis at a time. That is several times faster than LAPACK on
-        N·C tiny matrices, and stays finite when an activation is zero.
-        """
-        total = self.independent_log_likelihood(x)
-        scores, gram = self.projections(x)
-        for variance in self.activations.T**2:
-            inflation = 1 + variance * gram[0, 0]
-            gain = variance / inflation
-            total = total + (gain * scores[0] ** 2 - inflation.log()) / 2
-            overlap = gain * gram[1:, 0]
-            scores, gram = scores[1:] - overlap * scores[0], gram[1:, 1:] - overlap[:, None] * gram[0, 1:]
-        return total
+        """log N(x_obs; μ, Σ), (N, C), with f integrated out exactly."""
+        independent = self.independent_log_likelihood(x)
+        if not self.loadings.shape[1]:
+            return independent
+        return independent + axis_evidence(*self.projections(x), self.activations.T.contiguous()[:, None] ** 2)
 
     def posterior(self, x: Tensor) -> Tensor:
         """The exact log p(k, t | x), (N, C): the encoder's oracle."""
@@ -150,8 +143,7 @@ class Mixture:
         """
         scores, gram = self.projections(x)
         scores = scores.mT.gather(1, cells.expand(len(scores), -1, -1)).float()
-        covariance = _axis_covariance(gram.mT.float(), self.activations.T.float()[:, cells])
-        axis_mean = (covariance * scores).sum(1)
+        axis_mean, covariance = axis_posterior(scores, gram.mT.float(), (self.activations.T**2).float()[:, cells])
         loadings = self.loadings.float()
         pairs = (loadings[:, :, None] * loadings[:, None]).flatten(1)
         means = torch.embedding(self.means.float(), cells) + axis_mean.movedim(0, -1) @ loadings.T
@@ -165,20 +157,10 @@ class Mixture:
         return means + axes + self.noise.sqrt() * torch.randn_like(means), cells
 
 
-def _axis_covariance(gram: Tensor, activations: Tensor) -> Tensor:
-    """Cov[f | x, k, t] = A (I + A WᵀΨ⁻¹W A)⁻¹ A, for A = diag(a). The matrices are the first two dimensions.
-
-    The sweep operator inverts them all at once. Their pivots are at least 1, so single precision is enough.
-    """
-    scales = activations[:, None] * activations
-    swept = torch.addcmul(torch.eye(len(gram)).to(gram)[..., None, None], scales, gram)
-    for axis in range(len(swept)):
-        pivot, row = swept[axis, axis].reciprocal(), swept[axis].clone()
-        column = row * pivot
-        swept.addcmul_(column[:, None], row, value=-1)
-        swept[axis] = swept[:, axis] = column
-        swept[axis, axis] = -pivot
-    return -swept * scales
+def log_total(log_joint: Tensor) -> Tensor:
+    """log Σ_kt p(x, k, t), (N,). It is `logsumexp`, whose exponential is ten times slower on vanishing cells."""
+    likeliest = log_joint.argmax(1, keepdim=True)
+    return (log_joint.gather(1, likeliest) - log_joint.log_softmax(1).gather(1, likeliest))[:, 0]
 
 
 def elbo(log_q: Tensor, log_joint: Tensor) -> Tensor:
