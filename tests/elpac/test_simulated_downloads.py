@@ -2,7 +2,10 @@ import re
 
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
+from studyline.sources.adni_nacc.harmonise import harmonise
+from studyline.sources.adni_nacc.settings import ReadingRules
 from studyline.studies.elpac.simulated.downloads import simulate_downloads
 from studyline.studies.elpac.simulated.markers import MARKERS
 
@@ -37,6 +40,14 @@ def test_headers_are_those_of_the_dictionary(folder, open_data):
     for path in folder.glob("*/*"):
         name = re.sub(r"^All_Subjects_|_\d\d[A-Z][a-z]{2}\d{4}$|(?<=nacc)\d+$", "", path.stem)
         assert pl.read_csv(path, n_rows=0).columns == headers[name], name
+
+
+def test_the_readers_recover_every_clean_value(folder, truth):
+    expected = truth.visits.drop("stage", "subtype").sort("cohort", "subject", "visit_date")
+    found = harmonise(folder / "adni", folder / "nacc", ReadingRules()).visits
+    found = found.with_columns(pl.when(pl.col("centiloids").is_not_null()).then("amyloid_positive"))  # else from CSF
+    found = found.select(expected.columns).sort("cohort", "subject", "visit_date")
+    assert_frame_equal(found, expected, check_dtypes=False)
 
 
 @pytest.mark.parametrize(("subtypes", "axes"), [(1, 0), (4, 4)])

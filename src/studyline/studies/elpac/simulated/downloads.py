@@ -20,6 +20,7 @@ class Truth:
     """Each visit's `stage` and `subtype`, null in another disease, and the values that a correct reader recovers.
 
     Those are in their own tracer's or assay's units. A censored value is its limit, and a MoCA is its equivalent MMSE.
+    Amyloid status is from PET alone.
     """
     loadings: pl.DataFrame
     """One row for each feature and one column for each axis, on the transformed scale of its commonest method."""
