@@ -157,7 +157,7 @@ PARTS: dict[str, Callable[[Path], Figures]] = {
 
 def main() -> None:
     if "STUDYLINE_OPEN_DATA" not in os.environ:
-        sys.exit("Set STUDYLINE_OPEN_DATA to the folder that holds aging/. See docs/elpac_figures.md.")
+        sys.exit("Set STUDYLINE_OPEN_DATA to the folder that holds aging/. See docs/elpac.md.")
     if unknown := set(sys.argv[1:]) - PARTS.keys():
         sys.exit(f"There is no part {', '.join(unknown)}. Choose from: {', '.join(PARTS)}.")
     torch.set_num_threads(1)

@@ -63,5 +63,7 @@ def test_elpacs_training_reaches_its_science_and_no_figure_or_plumbing():
     reached = {asset.name: set(CodeIndex().hashes([asset.function])) for asset in find_study("elpac").assets}
     assert {"studyline.studies.elpac.priors", "studyline.learning.fit"} <= reached["model"] & reached["folds"]
     assert "studyline.studies.elpac.estimator" in reached["evaluation"]  # through the package's lazy re-export
-    assert [name for name, modules in reached.items() if "studyline.studies.elpac.figures" in modules] == ["report"]
+    assert [name for name, modules in reached.items() if "studyline.studies.elpac.report.figures" in modules] == [
+        "report"
+    ]
     assert not [module for modules in reached.values() for module in modules if "orchestration" in module]

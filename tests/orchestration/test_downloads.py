@@ -27,8 +27,8 @@ def done(unrun, tmp_path_factory):
     (raw / f"nacc/notes on {planted}.csv").write_text(f"{planted},called\n")
     (uds,) = raw.glob("nacc/investigator_nacc*")
     table = pl.read_csv(uds, infer_schema=False)
-    misplaced = pl.when(NACCID=planted).then("NACCID").otherwise("ANIMALS")
-    table.with_columns(ANIMALS=misplaced).rename({"NACCUDSD": "DX_NEW"}).write_csv(uds)
+    table = table.rename({"NACCUDSD": "DX_NEW"})
+    table.with_columns(ANIMALS=pl.when(NACCID=planted).then("NACCID").otherwise("ANIMALS")).write_csv(uds)
     (lab.root / "data/raw/excluded.txt").write_text(excluded)
 
     assert lab.studyline("new", "ad", "--study", "elpac", "--data", raw).returncode == 0
@@ -40,8 +40,10 @@ def done(unrun, tmp_path_factory):
         ("axes: 2", "axes: 1"),
     ):
         lab.edit(old, new, file="pipelines/ad.yaml")
-    runs = [lab.studyline("run", "ad", "--json", *flags) for flags in (["--until", "harmonised"], [])]
-    assert [run.returncode for run in runs] == [0, 0], runs
+    runs = [lab.studyline("run", "ad", "--json")]
+    table.write_csv(uds)
+    runs += [lab.studyline("run", "ad", "--json", *flags) for flags in (["--until", "harmonised"], [])]
+    assert [run.returncode for run in runs] == [2, 0, 0], runs
     ptids = pl.read_parquet(lab.root / "data/ad/harmonised/visits.parquet")["ptid"].drop_nulls()
     return lab, "".join(run.stdout + run.stderr for run in runs), {*ptids, *truth.filter(cohort="NACC")["subject"]}
 

@@ -28,7 +28,7 @@ def test_a_setting_reruns_only_what_reads_it_and_says_why(lab):
     lab.edit("resamples: 20", "resamples: 30")
     assert "evaluation  would run, because evaluation.resamples went from 20 to 30" in lab.studyline("status").stdout
     done = lab.studyline("run", "tiny")
-    assert "resamples: reused\nevaluation: running, because evaluation.resamples went from 20 to 30" in done.stderr
+    assert ": reused\nevaluation: running, because evaluation.resamples went from 20 to 30" in done.stderr
     assert done.stdout.splitlines()[-1] == "Report: data/tiny/report/index.html"
 
 

@@ -8,10 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from studyline.errors import InputError
+from studyline.exports import write_table
 from studyline.sources import table_files
 from studyline.sources.settings import TableFormat
 from studyline.sources.table import ROW
-from studyline.sources.table_files import read_table, write_table
+from studyline.sources.table_files import read_table
 
 CLEAN = "id,group,age\n007,Démence,71.5\n012,Control,68.25\n"
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")

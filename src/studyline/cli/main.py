@@ -28,7 +28,9 @@ Overrides = Annotated[
 ]
 ReadOptions = Annotated[
     list[str] | None,
-    typer.Option("--read", metavar="KEY=VALUE", help="How the file is saved: sheet, encoding, decimal or missing."),
+    typer.Option(
+        "--read", metavar="KEY=VALUE", help="How the file is saved: sheet, encoding, decimal, dates, missing."
+    ),
 ]
 
 

@@ -8,13 +8,15 @@ import ast
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from hashlib import sha256
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 _PLUMBING = ("studyline.cli.", "studyline.orchestration.")
 _WHOLE = "*"
+_FILE_NAME = re.compile(r"[\w.-]{1,80}\.\w+")
 
 
 class CodeIndex:
@@ -22,8 +24,6 @@ class CodeIndex:
 
     def __init__(self) -> None:
         self._modules: dict[str, _Module | None] = {}
-        self._digests: dict[ast.stmt, bytes] = {}
-        self._imports: dict[ast.stmt, list[tuple[str, str]]] = {}
 
     def hashes(self, functions: Iterable[Callable[..., Any]]) -> dict[str, str]:
         """A hash for each module that the functions reach, over the statements reached in it."""
@@ -48,9 +48,7 @@ class CodeIndex:
             statements = module.needed_by(member) if by_definition else module.statements
             for statement in set(statements) - reached.setdefault(name, set()):
                 reached[name].add(statement)
-                if statement not in self._imports:
-                    self._imports[statement] = [origin for _, origin in module.imports_in(statement)]
-                pending += self._imports[statement]
+                pending += [origin for _, origin in module.imports_in(statement)]
                 if by_definition:
                     pending += [(name, used) for used in _free_names(statement) if used in module.bindings]
         return {name: self._hash(name, reached[name]) for name in sorted(reached)}
@@ -63,10 +61,12 @@ class CodeIndex:
     def _hash(self, name: str, reached: set[ast.stmt]) -> str:
         module = self._modules[name]
         assert module
-        for statement in reached - self._digests.keys():
-            resources = b"".join(file.read_bytes().replace(b"\r\n", b"\n") for file in module.resources_in(statement))
-            self._digests[statement] = sha256(repr(_shape(statement)).encode() + resources).digest()
-        return sha256(b"".join(self._digests[each] for each in module.statements if each in reached)).hexdigest()
+        digest = sha256()
+        for statement in (each for each in module.statements if each in reached):
+            digest.update(_outline(statement).digest)
+            for file in module.resources_in(statement):
+                digest.update(file.read_bytes().replace(b"\r\n", b"\n"))
+        return digest.hexdigest()
 
 
 @dataclass(frozen=True)
@@ -85,9 +85,7 @@ class _Module:
         file = Path(spec.origin)
         # A package that loads its names lazily lists them in a stub.
         sources = [file, *(stub for stub in [file.with_suffix(".pyi")] if stub.is_file())]
-        statements = [
-            each for source in sources for each in ast.parse(source.read_bytes(), source).body if not _is_prose(each)
-        ]
+        statements = [each for source in sources for each in _statements(source.read_bytes(), source)]
         bindings: dict[str, list[ast.stmt]] = {}
         for statement in statements:
             for bound in _bound_names(statement):
@@ -113,19 +111,16 @@ class _Module:
     def imports_in(self, statement: ast.stmt) -> Iterator[tuple[str, tuple[str, str]]]:
         """Each name that a statement imports, with its module and member."""
         package = self.name if self.is_package else self.name.rpartition(".")[0]
-        for node in ast.walk(statement):
+        for node in _outline(statement).imports:
             if isinstance(node, ast.Import):
                 yield from ((alias.asname or alias.name, (alias.name, _WHOLE)) for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
+            else:
                 source = resolve_name("." * node.level + (node.module or ""), package)
                 yield from ((alias.asname or alias.name, (source, alias.name)) for alias in node.names)
 
     def resources_in(self, statement: ast.stmt) -> list[Path]:
         """Files beside the module, such as templates, that a statement names."""
-        texts = (
-            node.value for node in ast.walk(statement) if isinstance(node, ast.Constant) and isinstance(node.value, str)
-        )
-        files = (self.file.with_name(text) for text in texts if re.fullmatch(r"[\w.-]{1,80}\.\w+", text))
+        files = map(self.file.with_name, _outline(statement).file_names)
         return [file for file in files if file.suffix not in (".py", ".pyi") and file.is_file()]
 
 
@@ -142,6 +137,7 @@ def _bound_names(statement: ast.AST) -> set[str]:
     return {name for child in ast.iter_child_nodes(statement) for name in _bound_names(child)}
 
 
+@cache
 def _free_names(statement: ast.stmt) -> set[str]:
     """The names that a statement reads. A parameter called `model` is not the asset of that name."""
     read = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
@@ -155,12 +151,45 @@ def _is_prose(node: object) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant) and isinstance(node.value.value, str)
 
 
-def _shape(node: object) -> object:
-    """A tree without positions or docstrings. Empty fields are left out, since each Python adds some."""
-    if isinstance(node, list):
-        return [_shape(item) for item in node if not _is_prose(item)]
-    if isinstance(node, ast.AST):
-        return type(node).__name__, [
-            (name, _shape(value)) for name, value in ast.iter_fields(node) if value not in (None, [])
-        ]
-    return node
+class _Outline(NamedTuple):
+    digest: bytes
+    imports: list[ast.Import | ast.ImportFrom]
+    file_names: list[str]
+
+
+@cache
+def _statements(source: bytes, file: Path) -> list[ast.stmt]:
+    return [each for each in ast.parse(source, file).body if not _is_prose(each)]
+
+
+@cache
+def _outline(statement: ast.stmt) -> _Outline:
+    """In one pass, since every command waits for it.
+
+    The digest leaves out positions, docstrings and empty fields, of which each Python adds some.
+    """
+    words: list[str] = []
+    imports: list[ast.Import | ast.ImportFrom] = []
+    file_names: list[str] = []
+
+    def visit(node: object) -> None:
+        if isinstance(node, ast.AST):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                imports.append(node)
+            elif isinstance(node, ast.Constant) and isinstance(node.value, str) and _FILE_NAME.fullmatch(node.value):
+                file_names.append(node.value)
+            words.append(type(node).__name__)
+            for name in node._fields:
+                if (value := getattr(node, name, None)) is not None and value != []:
+                    words.append(name)
+                    visit(value)
+            words.append(")")
+        elif isinstance(node, list):
+            for item in node:
+                if not _is_prose(item):
+                    visit(item)
+        else:
+            words.append(repr(node))
+
+    visit(statement)
+    return _Outline(sha256(" ".join(words).encode()).digest(), imports, file_names)

@@ -9,7 +9,7 @@ import polars as pl
 
 from studyline.errors import InputError, rows_phrase, suggestion
 from studyline.sources.dates import readings
-from studyline.sources.names import fold_name as fold_name
+from studyline.sources.names import fold_name
 from studyline.sources.settings import Notation, TableFormat
 
 ROW = "_row"

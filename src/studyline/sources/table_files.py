@@ -1,4 +1,4 @@
-"""Finding the table in a CSV, TSV, Parquet or Excel file, and writing one back. `table` types the cells."""
+"""Finding the table in a CSV, TSV, Parquet or Excel file. `table` types the cells."""
 
 import csv
 import gzip
@@ -108,24 +108,6 @@ def _reading(path: Path) -> Iterator[None]:
         likely = f"it is damaged, cut off, locked by a password or not a {path.suffix} file"
         cause = getattr(error, "strerror", None) or likely
         raise InputError(f"{path.name}: cannot be read: {cause}. Save or copy it again.") from None
-
-
-def write_table(frame: pl.DataFrame, path: Path) -> None:
-    """Write a .parquet file, or a .csv file in which a spreadsheet will take no text for a formula."""
-    if path.suffix.lower() == ".parquet":
-        frame.write_parquet(path, use_pyarrow=True)
-        return
-    texts = [
-        pl.nth(index).cast(pl.String)
-        for index, dtype in enumerate(frame.dtypes)
-        if dtype in (pl.String, pl.Categorical, pl.Enum)
-    ]
-    frame.with_columns(
-        pl.when(text.str.contains(r"^[=+\-@\t\r]") & text.cast(pl.Float64, strict=False).is_null())
-        .then(text.str.replace("^", "'"))
-        .otherwise(text)
-        for text in texts
-    ).rename(lambda name: f"'{name}" if name.startswith(tuple("=+-@")) else name).write_csv(path)
 
 
 def _read_parquet(path: Path, form: Notation, only: set[str] | None) -> Table:

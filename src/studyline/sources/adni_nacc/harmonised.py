@@ -7,8 +7,8 @@ from typing import Self
 
 import polars as pl
 
+from studyline.exports import write_table
 from studyline.sources.adni_nacc.dictionary import dictionary
-from studyline.sources.table_files import write_table
 
 ATTRITION = pl.Schema({"cohort": pl.String, "step": pl.String, "removed": pl.Int64, "people": pl.Int64})
 TABLES = pl.Schema(

@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 
 from studyline.errors import InputError
+from studyline.sources.names import fold_name
 from studyline.sources.settings import TableFormat
-from studyline.sources.table import ROW, Table, fold_name
+from studyline.sources.table import ROW, Table
 from studyline.sources.table_files import read_table
 from studyline.studies.elpac.design import MAX_FEATURES
 from studyline.studies.elpac.quality import LEAST_ANCHORS, LEAST_MEASURED

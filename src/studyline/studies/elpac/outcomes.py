@@ -7,7 +7,8 @@ A graded outcome is `_outcome.<name>`, or `_anchor.<name>` if its column also an
 import polars as pl
 
 from studyline.errors import InputError, listing
-from studyline.sources.table import ROW, Table, fold_label, fold_labels, fold_name
+from studyline.sources.names import fold_name
+from studyline.sources.table import ROW, Table, fold_label, fold_labels
 from studyline.studies.elpac.alzheimers import AlzheimersProtocol
 from studyline.studies.elpac.cohort import VISIT, identifiers_of, years
 from studyline.studies.elpac.protocol import Outcome, Protocol
