@@ -105,8 +105,8 @@ class TrainingSettings(Settings):
     """How long to fit. Budgets are in steps, so the time hardly grows with the cohort."""
 
     restarts: int = Field(8, ge=1)
-    steps: int = Field(600, ge=1)
-    encoder_steps: int = Field(300, ge=1)
+    steps: int = Field(300, ge=1)
+    encoder_steps: int = Field(150, ge=1)
     batch_size: int = Field(512, ge=16)
     learning_rate: float = Field(0.03, gt=0, le=1)
 
