@@ -81,7 +81,7 @@ def model(context: Context, features: Path, structure: ModelSettings, training: 
     fitted.save(context.folder)
     evidence.write_parquet(context.folder / "selection.parquet", use_pyarrow=True)
     context.curves.update(curves)
-    context.warnings.extend(identifiability(fitted))
+    context.warnings.extend(fitted.description.standardiser.discarded(checked.visits) + identifiability(fitted))
     context.metadata.update(subtypes=fitted.subtypes, axes=fitted.axes)
 
 

@@ -111,6 +111,7 @@ def test_an_unknown_tracer_is_never_pooled_and_an_unknown_site_is_left_alone(coh
         pl.when(few).then(pl.lit("new")).otherwise(name).alias(name) for name in ("tracer", "site")
     )
     fitted = fit(renamed)
+    assert fitted.discarded(renamed)[0].startswith("9 visits have a 'tracer'")
     assert "new" not in fitted.model_dump_json()
     assert np.isnan(fitted.standardise(renamed)).sum(0).tolist() == [9, 0, 0]
     assert [fitted.unfitted(renamed, key)[name].sum() for key, name in (("per", "tracer"), ("batch", "site"))] == [9, 9]

@@ -64,7 +64,27 @@ def test_attrition_accounts_for_every_person(cohort, tmp_path):
         ("dx is DEMENTIA or demetia", 1, 0, 0),
     ]
     assert read.attrition["removed"].sum() == 4
-    assert warnings == ["source.exclude.dx: no visit has demetia. Check the spelling."]
+    assert warnings == [
+        "source.exclude.dx: no visit has demetia. Check the spelling.",
+        "source.exclude_people: nobody has the identifier on line 3.",
+    ]
+
+
+def test_a_padded_number_on_the_exclusion_list_finds_its_person(cohort, tmp_path):
+    (tmp_path / "out.txt").write_text("0041\n")
+    assert "41" not in cohort(TABLE.replace("young", "41"), exclude_people=tmp_path / "out.txt")[0].visits["id"]
+
+
+def test_a_blank_event_or_date_loses_nobody_and_a_negative_time_is_refused(cohort):
+    outcomes = {"onset": {"time": "age_at_end", "since": "age", "event": "demented"}}
+    gappy = (
+        TABLE.replace("70,CN,x,1,1,74,1", "70,CN,x,1,1,74,")
+        .replace("stays,2020-01-01", "stays,")
+        .replace("stays,2021-01-01", "stays,")
+    )
+    assert at_risk(cohort(gappy, time="seen", outcomes=outcomes)[0]) == [("converts", 2, True), ("stays", 3, False)]
+    with pytest.raises(InputError, match="row 10, column 'age_at_end': expected a time of 0 or more"):
+        cohort(TABLE.replace(",79,", ",-4,"), outcomes={"onset": {"time": "age_at_end", "event": "demented"}})
 
 
 def at_risk(cohort):
@@ -95,6 +115,7 @@ def test_an_age_at_the_event_and_packed_dates_give_the_same_times(cohort):
         ({"outcomes": {"onset": {"column": "dx", "reaches": "mci"}}}, "name the column `time`"),
         ({"outcomes": {"onset": {"column": "dx", "reaches": "ad"}}, "time": "age"}, "no row has one of ad"),
         ({"outcomes": {"grade": {"column": "age", "beyond": "test"}}}, "needs a time to an event"),
+        ({"cohort": "dx"}, "in several cohorts"),
         ({"include": {"dx": {"min": 1}}}, "need numbers"),
         ({"include": {"age": {"min": 70, "max": 60}}}, "no more than"),
         ({"include": {"aeg": [1]}}, "Did you mean 'age'"),

@@ -97,6 +97,8 @@ def test_a_transfer_owes_nothing_to_the_cohort_that_it_is_tested_on():
     assert first["stage"][200] != second["stage"][200]
     assert second.filter(trained_on="b")["level.gfap"].count() == 0
     assert across_cohorts(BRIEF, cohort.filter(_cohort="a"), PLAIN).is_empty()
+    no_controls = cohort.filter((pl.col("_cohort") == "a") | (pl.col("diagnosis") != "control"))
+    assert set(across_cohorts(BRIEF, no_controls, PLAIN)["trained_on"]) == {"a"}
 
 
 def test_real_subtypes_are_stable_under_resampling_and_imagined_ones_are_not():

@@ -283,6 +283,9 @@ def _analytes(assay: str, abeta: str, comment: pl.Expr | None = None) -> dict[st
 
 
 def _plasma(rows: pl.DataFrame) -> pl.DataFrame:
+    """Each platform may report a sample on a row of its own."""
+    assays = pl.col("^.*_[FQ]$")
+    rows = rows.with_columns(assays.fill_null(assays.max().over("subject", "date", "month")))
     columns = {}
     for name, analyte in (("plasma_nfl", "NfL"), ("plasma_gfap", "GFAP")):
         simoa, lumipulse = pl.col(f"{analyte}_Q"), pl.col(f"{analyte}_F")

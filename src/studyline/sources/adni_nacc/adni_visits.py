@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from studyline.sources.adni_nacc.matching import VISIT, nearest
+from studyline.sources.adni_nacc.matching import BELIES_CODE, VISIT, nearest
 
 _SCREENING = ["sc", "scmri", "v01", "v02", "4_sc"]
 _BASELINE = ["bl", "v03", "4_bl"]
@@ -35,6 +35,8 @@ def visits_of(tables: Sequence[pl.DataFrame], window_days: int) -> pl.DataFrame:
     first = coded.sort("screening", "order", "date").unique(("subject", "month"), keep="first")
     visits = first.select("subject", "month", visit_date="date")
     for table in dated:
+        table = table.join(visits, on=("subject", "month"), how="left")
+        table = table.select("subject", "date", month=pl.when(~BELIES_CODE).then("month"))
         uncoded = table.filter(pl.col("month").is_null()).select("subject", "date").unique()
         # The two tables date the same visit some days apart.
         of_others = visits.join(table, on=("subject", "month"), how="anti").select(VISIT).unique()

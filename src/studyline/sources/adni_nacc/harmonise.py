@@ -1,5 +1,6 @@
 """From download folders to one table of visits. Nothing here is fitted to the data."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,6 +19,9 @@ from studyline.sources.adni_nacc.records import Records
 from studyline.sources.adni_nacc.settings import ReadingRules
 from studyline.sources.table import ROW
 
+_IDENTIFIER = r"(?i)NACC\d{6}|\d{3}_S_\d{4,}"  # in the name of a file
+_REDACTED = "[identifier]"
+
 
 def harmonise(adni: Path | None, nacc: Path | None, rules: ReadingRules) -> Harmonised:
     """Read the tables under ADNI's folder, NACC's or both. They may be the same, and may hold other files."""
@@ -33,13 +37,15 @@ def harmonise(adni: Path | None, nacc: Path | None, rules: ReadingRules) -> Harm
         except InputError as error:
             faults += error.faults
     if faults:
-        raise InputError(*faults)
+        raise InputError(*(re.sub(_IDENTIFIER, _REDACTED, fault) for fault in faults))
     warnings = [*_idle_mappings(downloads, rules), *(warning for cohort in cohorts for warning in cohort.warnings)]
     return Harmonised(
         visits=pl.concat(cohort.visits for cohort in cohorts),
         attrition=pl.concat(cohort.attrition for cohort in cohorts),
-        tables=pl.concat(cohort.tables for cohort in cohorts),
-        warnings=list(dict.fromkeys(warnings)),
+        tables=pl.concat(cohort.tables for cohort in cohorts).with_columns(
+            pl.col("file").str.replace_all(_IDENTIFIER, _REDACTED)
+        ),
+        warnings=[re.sub(_IDENTIFIER, _REDACTED, warning) for warning in dict.fromkeys(warnings)],
     )
 
 

@@ -3,6 +3,9 @@
 import polars as pl
 
 VISIT = ("subject", "visit_date")
+GAP = (pl.col("date") - pl.col("visit_date")).dt.total_days()
+BELIES_CODE = (GAP.abs() > 365).fill_null(False)
+"""A row dated this far from the visit with its code is from another occasion, such as a later phase's screening."""
 
 
 def nearest(visits: pl.DataFrame, rows: pl.DataFrame, window_days: int, allowed: pl.Expr | None = None) -> pl.DataFrame:
@@ -15,7 +18,7 @@ def nearest(visits: pl.DataFrame, rows: pl.DataFrame, window_days: int, allowed:
         rows: One row for each `subject` and `date`.
         allowed: A further condition on a pair.
     """
-    distance = (pl.col("date") - pl.col("visit_date")).dt.total_days().abs()
+    distance = GAP.abs()
     pairs = rows.join(visits, on="subject").filter(distance <= window_days, True if allowed is None else allowed)
     pairs = pairs.sort(distance, "visit_date", "date")
     row = ("subject", "date")

@@ -20,6 +20,7 @@ _CODE_IN_WORDS = r"(?i)^\s*(unknown|missing|not |insufficient|verbal refusal|(ph
 _ROUNDING = 0.02  # a spreadsheet may save the code 8888.888 as 8888.89
 _EARLIEST, _LATEST = date(1980, 1, 1), date(2100, 1, 1)
 _MID_MONTH = 15
+_LEAST_CM3_SHARE = 0.1  # of a column. Rarer small values are failed segmentations
 
 
 def side_of(name: str) -> str:
@@ -99,7 +100,8 @@ def _is_code(number: pl.Expr, kind: Number) -> pl.Expr:
 
 def _in_range(number: pl.Expr, kind: Number) -> pl.Expr:
     if isinstance(kind, Volume):
-        number = pl.when(number < kind.low).then((number * 1000).round(6)).otherwise(number)
+        small = pl.when(~_is_code(number, kind)).then(number < kind.low)
+        number = pl.when(small & (small.mean() >= _LEAST_CM3_SHARE)).then((number * 1000).round(6)).otherwise(number)
     possible = number.is_between(kind.low, kind.high) & ~number.is_in([float(gap) for gap in kind.impossible])
     return pl.when(possible).then(number)
 

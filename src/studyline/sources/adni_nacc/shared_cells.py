@@ -18,9 +18,9 @@ CSF = Concentration(0.1, 20_000, (*ABSENT, 0, 8888, 9999))
 
 ICV = Volume(300_000, 4_000_000)
 HIPPOCAMPUS = Volume(100, 20_000)
-CORTEX = Volume(100, 60_000)
+CORTEX = Volume(100, 30_000)
 VENTRICLE = Volume(500, 450_000)
-TEMPORAL_HORN = Volume(30, 29_000)
+TEMPORAL_HORN = Volume(30, 20_000)
 
 AMYLOID_TRACERS = {
     "florbetapir": "3|fbp|.*av.?45.*|.*florbetapir.*",

@@ -1,6 +1,6 @@
 """A protocol's rules of inclusion and exclusion, and the table that accounts for every person."""
 
-import re
+import fnmatch
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -26,7 +26,12 @@ def select_visits(
     cohorts = cohort[COHORT].fill_null("blank") if COHORT in cohort else pl.repeat("all", cohort.height, eager=True)
     visits = pl.DataFrame({"cohort": cohorts, "person": cohort[protocol.id], "kept": True})
     steps = [_counts(visits, "with a visit")]
-    for step, passes in _rules(harmonised, protocol):
+    rules, notes = list(_rules(harmonised, protocol)), list(_idle_values(harmonised, protocol))
+    if protocol.exclude_people:
+        listed, idle = _listed(harmonised.select(protocol.identifying), protocol.exclude_people)
+        rules.insert(0, ("listed for exclusion", ~listed))
+        notes += [f"source.exclude_people: nobody has the identifier on line {listing(idle)}."] * bool(idle)
+    for step, passes in rules:
         visits = visits.with_columns(pl.col("kept") & passes)
         steps.append(_counts(visits, step))
     if protocol.least_modalities:
@@ -37,7 +42,7 @@ def select_visits(
     if earlier_steps is not None:
         attrition = pl.concat([earlier_steps, attrition], how="diagonal_relaxed")
     attrition = attrition.select(ATTRITION.names()).cast(ATTRITION).sort("cohort", maintain_order=True)
-    return cohort.filter(visits["kept"]), attrition, list(_idle_values(harmonised, protocol))
+    return cohort.filter(visits["kept"]), attrition, notes
 
 
 def _own(name: str) -> str:
@@ -50,8 +55,6 @@ def _counts(visits: pl.DataFrame, step: str) -> pl.DataFrame:
 
 
 def _rules(visits: pl.DataFrame, protocol: Protocol) -> Iterator[tuple[str, pl.Series]]:
-    if protocol.exclude_people:
-        yield "listed for exclusion", ~_listed(visits.select(protocol.identifying), protocol.exclude_people)
     for name, condition in protocol.include.items():
         yield f"{name} is not {condition}", _meets(visits[name], condition)
     for name, condition in protocol.exclude.items():
@@ -82,19 +85,20 @@ def _idle_values(visits: pl.DataFrame, protocol: Protocol) -> Iterator[str]:
                 yield f"source.{key}.{name}: no visit has {listing(idle)}. Check the spelling."
 
 
-def _listed(identifiers: pl.DataFrame, file: Path) -> pl.Series:
+def _listed(identifiers: pl.DataFrame, file: Path) -> tuple[pl.Series, list[int]]:
+    """The rows whose person is in the file, and the numbers of the lines that name nobody."""
     try:
-        lines = fold_labels(re.split(r"[\n,;\t]", file.read_text(encoding="utf-8-sig")))
+        lines = file.read_text(encoding="utf-8-sig").splitlines()
     except (OSError, UnicodeError):
         raise InputError(f"source.exclude_people: {file.name} is not a text file in UTF-8. Save it as one.") from None
-    entries = {line.strip('"') for line in lines} - {""}
-    patterns = "|".join(".*".join(map(pl.escape_regex, entry.split("*"))) for entry in sorted(entries) if "*" in entry)
-    names = [fold_label(pl.col(name).cast(pl.String)) for name in identifiers.columns]
-    matches = [name.is_in(list(entries)) | name.str.contains(f"^({patterns})$") for name in names]
-    listed = identifiers.select(pl.any_horizontal(matches).fill_null(False)).to_series()
-    if entries and not listed.any():
-        raise InputError(f"source.exclude_people: no line of {file.name} is anyone's identifier. Put one on each line.")
-    return listed
+    names = identifiers.select(fold_label(pl.col(name).cast(pl.String)) for name in identifiers.columns)
+    known, listed, idle = {name for column in names for name in column.drop_nulls()}, set(), []
+    for number, entry in enumerate(fold_labels([line.strip(' ",;\t') for line in lines]), start=1):
+        # A RID is written with and without leading zeros.
+        found = set(fnmatch.filter(known, entry)) if "*" in entry else known & {entry} or known & {entry.lstrip("0")}
+        listed |= found
+        idle += [number] * bool(entry and not found)
+    return names.select(pl.any_horizontal(pl.all().is_in(list(listed))).fill_null(False)).to_series(), idle
 
 
 def _has_modalities(cohort: pl.DataFrame, protocol: Protocol) -> pl.Series:

@@ -16,7 +16,7 @@ from studyline.sources.table import ROW
 from studyline.studies.elpac import structure
 from studyline.studies.elpac.cohort import COHORT, VISIT, Cohort
 from studyline.studies.elpac.estimator import UNDETERMINED, Elpac
-from studyline.studies.elpac.quality import LEAST_PEOPLE
+from studyline.studies.elpac.quality import LEAST_ANCHORS, LEAST_PEOPLE
 from studyline.studies.elpac.scoreboard import SUBTYPING_METHODS, Scoreboard, coverage, hidden_unit
 from studyline.studies.elpac.validation import judge_outcomes, judge_progression
 
@@ -165,10 +165,14 @@ def _calibration_in_parts(board: Scoreboard) -> None:
 
 
 def _transfers(pooled: Scoreboard, fits: Fits) -> None:
-    if COHORT in fits.cohort.visits and not fits.directions:
-        pooled.lacks(
-            "A model fitted to one cohort holds in another.", f"a second cohort, or one of {LEAST_PEOPLE} people"
+    cohorts = fits.cohort.visits[COHORT].drop_nulls().unique().sort() if COHORT in fits.cohort.visits else []
+    for name in (name for name in cohorts if name not in fits.transferred["trained_on"]):
+        lacking = (
+            f"{LEAST_PEOPLE} people in {name}, with {LEAST_ANCHORS} healthy anchors"
+            if len(cohorts) > 1
+            else "a second cohort"
         )
+        pooled.lacks(f"A model fitted on {name} holds in another cohort.", lacking)
     for prefix, (name, others) in fits.directions.items():
         own = fits.cohort.visits[COHORT] == name
         board = replace(

@@ -64,7 +64,12 @@ def _typed(table: Table, protocol: Protocol, restricted: bool) -> pl.DataFrame:
 def _holds_dates(table: Table, name: str) -> bool:
     if not table.is_numeric(name):
         return True
-    return bool(table.select(labels=[name])[name].cast(pl.Float64, strict=False).is_between(*_PACKED_DATES).all())
+    return bool(
+        table.select(labels=[name], may_be_empty=True)[name]
+        .cast(pl.Float64, strict=False)
+        .is_between(*_PACKED_DATES)
+        .all()
+    )
 
 
 def _write_truth(folder: Path, visits: pl.DataFrame, loadings: pl.DataFrame) -> None:

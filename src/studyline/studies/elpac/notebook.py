@@ -46,6 +46,6 @@ def fit(
         warnings.warn(message, stacklevel=2)
     trainer = Trainer(design, training or TrainingSettings(), seed, Compute(workers=1))
     fitted, _ = trainer.fit(cohort, choose_structure(trainer, cohort, model)[0])
-    for message in identifiability(fitted):
+    for message in fitted.description.standardiser.discarded(cohort) + identifiability(fitted):
         warnings.warn(message, stacklevel=2)
     return fitted

@@ -6,7 +6,7 @@ A graded outcome is `_outcome.<name>`, or `_anchor.<name>` if its column also an
 
 import polars as pl
 
-from studyline.errors import InputError, listing
+from studyline.errors import InputError, listing, rows_phrase
 from studyline.sources.names import fold_name
 from studyline.sources.table import ROW, Table, fold_label, fold_labels
 from studyline.studies.elpac.alzheimers import AlzheimersProtocol
@@ -43,6 +43,11 @@ def outcome_columns(
         time, event = _until_reached(visits[protocol.id], years(visits[str(protocol.time)]), event)
     else:
         time = _from_visit(outcome, visits, numbers(str(outcome.time)))
+        if rows := visits[ROW].filter(time < 0).to_list():
+            raise InputError(
+                f"{table.name}, {rows_phrase(rows)}, column '{outcome.time}': expected a time of 0 or more. Correct or "
+                "empty the cell, or list its code under `missing`."
+            )
     known = {f"_beyond.{name}.{column}": visits[column] for column in outcome.beyond}
     return visits.select(ROW, **{f"_time.{name}": time, f"_event.{name}": event}, **known)
 
@@ -53,7 +58,8 @@ def first_at_risk(visits: pl.DataFrame, person: str) -> pl.DataFrame:
         return visits
     firsts = []
     for name in (name for name in visits.columns if name.startswith("_time.")):
-        when = pl.when(pl.col(name).is_not_null()).then(VISIT)
+        followed = pl.col(name).is_not_null() & pl.col(name.replace("_time.", "_event.", 1)).is_not_null()
+        when = pl.when(followed).then(pl.col(VISIT).cast(pl.Float64).fill_null(float("inf")))
         firsts.append(pl.when(when.rank("ordinal").over(person) == 1).then(name).alias(name))
     return visits.with_columns(firsts)
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
-from studyline.errors import InputError, listing, suggestion
+from studyline.errors import InputError, listing, rows_phrase, suggestion
 from studyline.sources.adni_nacc.harmonised import Harmonised
 from studyline.sources.settings import TableFormat
 from studyline.sources.table import ROW, Table, fold_labels
@@ -53,8 +53,8 @@ def recruit(harmonised: Path, source: Source, restricted: bool, warnings: list[s
         design, departures = _within_reach(design, kept)
         warnings += departures
     refuse_oversize(kept, rows_of)
-    if COHORT in kept and (count := kept[COHORT].drop_nulls().n_unique()) > _MOST_COHORTS:
-        raise InputError(f"source.cohort: expected at most {_MOST_COHORTS} cohorts, found {count}. Merge some.")
+    if COHORT in kept:
+        _refuse_mixed_cohorts(kept, design.id, rows_of)
 
     # Sorted by content, so that a file saved in another order trains nothing again.
     order = [*columns_of(design), *[COHORT] * (COHORT in kept), ROW]
@@ -77,6 +77,17 @@ def _refuse_unknown_columns(protocol: Protocol, visits: pl.DataFrame) -> None:
         if name not in known
     ]:
         raise InputError(*faults)
+
+
+def _refuse_mixed_cohorts(visits: pl.DataFrame, person: str, source: str) -> None:
+    if (count := visits[COHORT].drop_nulls().n_unique()) > _MOST_COHORTS:
+        raise InputError(f"source.cohort: expected at most {_MOST_COHORTS} cohorts, found {count}. Merge some.")
+    shared = pl.col(COHORT).drop_nulls().n_unique().over(person) > 1
+    if rows := visits.drop_nulls(person).filter(shared)[ROW].sort().to_list():
+        raise InputError(
+            f"{source}, {rows_phrase(rows)}: an identifier is in several cohorts, so a model would be tested on people "
+            "it has seen. Give each person one cohort or, if they are different people, different identifiers."
+        )
 
 
 def _unseen_columns(

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from studyline.errors import InputError
-from studyline.studies.elpac.batches import BatchEffects, Controls, calibrate, combat
+from studyline.studies.elpac.batches import LEAST_REFERENCE, BatchEffects, Controls, calibrate, combat
 from studyline.studies.elpac.design import Design
 
 Array = NDArray[np.float64]
@@ -106,6 +106,14 @@ class Standardiser(BaseModel):
                 known = effects.knows(frame[column]) if effects else np.False_
                 rows[column] = rows.get(column, np.False_) | (frame[name].is_not_null().to_numpy() & ~known)
         return {column: unfitted for column, unfitted in rows.items() if unfitted.any()}
+
+    def discarded(self, frame: pl.DataFrame) -> list[str]:
+        """A warning for each tracer or assay column under which measures count as missing."""
+        return [
+            f"{rows.sum():,} visits have a '{column}' that under {LEAST_REFERENCE} healthy people share. It cannot "
+            "be put on the others' scale, so its measures count as missing. Widen `healthy`, or drop the feature."
+            for column, rows in self.unfitted(frame, "per").items()
+        ]
 
     def _fit_batches(self, frame: pl.DataFrame, healthy: NDArray[np.bool_], weights: Array) -> None:
         """On healthy people alone, since batches differ in case mix. So no label is needed to apply the effects."""

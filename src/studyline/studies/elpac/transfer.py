@@ -7,8 +7,9 @@ import polars as pl
 
 from studyline.learning.fit import repeatable
 from studyline.learning.workers import share
-from studyline.studies.elpac.cohort import COHORT
-from studyline.studies.elpac.quality import LEAST_PEOPLE, unusable
+from studyline.studies.elpac.cohort import COHORT, HEALTHY, anchors
+from studyline.studies.elpac.design import Design
+from studyline.studies.elpac.quality import LEAST_ANCHORS, LEAST_PEOPLE, unusable
 from studyline.studies.elpac.scoring import hidden_modality_levels, simple_scores
 from studyline.studies.elpac.settings import ModelSettings
 from studyline.studies.elpac.training import Trainer
@@ -24,11 +25,18 @@ def across_cohorts(trainer: Trainer, cohort: pl.DataFrame, structure: ModelSetti
         for name in cohort[COHORT].drop_nulls().unique().sort():
             training = cohort.filter(pl.col(COHORT) == name)
             design = trainer.design.without(unusable(training, trainer.design))
-            if training[design.id].n_unique() >= LEAST_PEOPLE and len(design.features) >= 2:
+            if _can_train(training, design):
                 tasks.append(
                     partial(_apply, replace(trainer, design=design), structure.within(design), training, cohort)
                 )
     return pl.concat([pl.DataFrame(schema={"trained_on": pl.String}), *share(tasks, trainer.compute)], how="diagonal")
+
+
+def _can_train(training: pl.DataFrame, design: Design) -> bool:
+    """Without healthy people, features would be scaled to the ill, and the model would be another one."""
+    people = training[design.id]
+    anchored = not design.healthy or people.filter(anchors(training, design) == HEALTHY).n_unique() >= LEAST_ANCHORS
+    return anchored and people.n_unique() >= LEAST_PEOPLE and len(design.features) >= 2
 
 
 def _apply(trainer: Trainer, structure: ModelSettings, training: pl.DataFrame, everyone: pl.DataFrame) -> pl.DataFrame:

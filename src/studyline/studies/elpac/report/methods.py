@@ -53,7 +53,8 @@ def _measures(design: Design) -> Iterator[str]:
     if columns := list(dict.fromkeys(feature.per for feature in features.values() if feature.per)):
         yield (
             f"Measures were put on one scale across the levels of {_joined(columns)} by the mean and "
-            f"standard deviation of healthy people; a level with under {LEAST_REFERENCE} counted as missing."
+            f"standard deviation of healthy people; a level that could not be, for lack of {LEAST_REFERENCE} of "
+            "them, counted as missing."
         )
     if columns := list(dict.fromkeys(feature.batch for feature in features.values() if feature.batch)):
         harmonised = _joined(name for name in features if features[name].batch)
