@@ -50,6 +50,7 @@ def simulated(seed: int) -> Figures:
     test = Simulation(test.table.filter(unseen), test.truth.filter(unseen), test.loadings)
     model = elpac.fit(training.table, DESIGN, elpac.ModelSettings(subtypes=2, axes=3))
 
+    warnings.filterwarnings("ignore", ".*no feature is measured")  # hiding a modality leaves some rows empty
     covered = []
     for members in DESIGN.modalities.values():
         actual = test.table.head(2000)
@@ -131,7 +132,7 @@ def _wide_nacc_file(workspace: Path) -> Figures:
     simulate_downloads(workspace / "small", seed=0, people=2000, subtypes=2, axes=0)
     uds = pl.read_csv(next((workspace / "small/nacc").glob("investigator_nacc*")), infer_schema=False)
     copies = [uds.with_columns(pl.col("NACCID") + f"{copy:03d}") for copy in range(WIDE_VISITS // uds.height + 1)]
-    codes = np.random.default_rng(0).choice(np.int8([-4, 0, 1, 88]), (WIDE_VISITS, WIDE_COLUMNS - uds.width))
+    codes = np.random.default_rng(0).choice(np.array([-4, 0, 1, 88], np.int8), (WIDE_VISITS, WIDE_COLUMNS - uds.width))
     file = workspace / "data/raw/investigator_nacc74.csv"
     pl.concat(copies).head(WIDE_VISITS).hstack(pl.DataFrame(codes)).write_csv(file)
     (workspace / "pipelines/wide.yaml").write_text("study: elpac\nsource: {kind: adni_nacc, nacc: data/raw}\n")
@@ -161,7 +162,6 @@ def main() -> None:
     if unknown := set(sys.argv[1:]) - PARTS.keys():
         sys.exit(f"There is no part {', '.join(unknown)}. Choose from: {', '.join(PARTS)}.")
     torch.set_num_threads(1)
-    warnings.filterwarnings("ignore", ".*no feature is measured")  # hiding a modality leaves some rows empty
     origin = {
         "commit": subprocess.check_output(["git", "describe", "--always", "--dirty"], cwd=HERE, text=True).strip(),
         "machine": f"{os.cpu_count()} {platform.machine()} cores, no GPU used, Python {platform.python_version()}",

@@ -92,7 +92,7 @@ def _listed(identifiers: pl.DataFrame, file: Path) -> tuple[pl.Series, list[int]
     except (OSError, UnicodeError):
         raise InputError(f"source.exclude_people: {file.name} is not a text file in UTF-8. Save it as one.") from None
     names = identifiers.select(fold_label(pl.col(name).cast(pl.String)) for name in identifiers.columns)
-    known, listed, idle = {name for column in names for name in column.drop_nulls()}, set(), []
+    known, listed, idle = {name for column in names for name in column.drop_nulls()}, set[str](), []
     for number, entry in enumerate(fold_labels([line.strip(' ",;\t') for line in lines]), start=1):
         # A RID is written with and without leading zeros.
         found = set(fnmatch.filter(known, entry)) if "*" in entry else known & {entry} or known & {entry.lstrip("0")}

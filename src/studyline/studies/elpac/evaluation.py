@@ -165,7 +165,7 @@ def _calibration_in_parts(board: Scoreboard) -> None:
 
 
 def _transfers(pooled: Scoreboard, fits: Fits) -> None:
-    cohorts = fits.cohort.visits[COHORT].drop_nulls().unique().sort() if COHORT in fits.cohort.visits else []
+    cohorts = fits.cohort.visits[COHORT].drop_nulls().unique().sort().to_list() if COHORT in fits.cohort.visits else []
     for name in (name for name in cohorts if name not in fits.transferred["trained_on"]):
         lacking = (
             f"{LEAST_PEOPLE} people in {name}, with {LEAST_ANCHORS} healthy anchors"

@@ -92,7 +92,9 @@ def missingness(design: Design, x: Array, stages: pl.DataFrame) -> pl.DataFrame:
     absent, weights = np.isnan(x), stages["weight"].to_numpy()
     parts = [pl.DataFrame({"feature": list(design.features), "percent": 100 * np.average(absent, 0, weights)})]
     for index, modality in enumerate(design.modalities):
-        lacking = stages.with_columns(percent=pl.Series(100.0 * absent[:, np.array(design.membership) == index].all(1)))
+        lacking = stages.with_columns(
+            percent=100 * pl.lit(absent[:, np.array(design.membership) == index].all(1)).cast(pl.Float64)
+        )
         tenths = lacking.group_by(stage=_bin(10)).agg(_weighted_mean("percent"), people=pl.n_unique("id"))
         parts.append(tenths.filter(_ENOUGH).sort("stage").with_columns(modality=pl.lit(modality)))
     return pl.concat(parts, how="diagonal")
