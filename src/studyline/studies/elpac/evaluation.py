@@ -142,7 +142,7 @@ def _ablations(board: Scoreboard) -> None:
             found = board.measure(
                 f"log_likelihood_{ablation}", f"{meaning}: {control}", statistics.mean(board.score(column))
             )
-            board.claim(f"{claim} (nats a person).", whole - found, f"{control}, with equal training")
+            board.claim(f"{claim} (nats a person).", whole - found, f"{control}, with no less training")
 
 
 def _calibration(board: Scoreboard) -> None:
