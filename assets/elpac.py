@@ -119,7 +119,7 @@ def transfer(context: Context, features: Path, model: Path, training: TrainingSe
 def resamples(
     context: Context, features: Path, model: Path, stability: StabilitySettings, training: TrainingSettings, seed: int
 ) -> None:
-    """How well refits to resampled people agree with the model."""
+    """How well refits to resampled people agree with the model, and the bands that they give its curves."""
     from studyline.studies.elpac import Elpac
     from studyline.studies.elpac.cohort import Cohort
     from studyline.studies.elpac.stability import refit
@@ -127,8 +127,7 @@ def resamples(
 
     checked = Cohort.load(features)
     trainer = Trainer(checked.design, training, seed, context.compute)
-    agreement = refit(trainer, checked.visits, Elpac.load(model), stability.resamples, context.progress)
-    agreement.write_parquet(context.folder / "agreement.parquet", use_pyarrow=True)
+    refit(trainer, checked.visits, Elpac.load(model), stability.resamples, context.progress).save(context.folder)
 
 
 @asset(role="evaluation")

@@ -31,9 +31,11 @@ from studyline.sources.table import Table
 from studyline.studies import elpac
 from studyline.studies.elpac import structure
 from studyline.studies.elpac.cohort import type_cohort
-from studyline.studies.elpac.settings import SimulatedSource
+from studyline.studies.elpac.settings import SimulatedSource, StabilitySettings
 from studyline.studies.elpac.simulate import DESIGN, Simulation, simulate
 from studyline.studies.elpac.simulated.downloads import simulate_downloads
+from studyline.studies.elpac.stability import refit
+from studyline.studies.elpac.training import Trainer
 
 HERE = Path(__file__).resolve().parent
 RESULTS = HERE / "results" / "elpac.json"
@@ -49,6 +51,10 @@ def simulated(seed: int) -> Figures:
     unseen = test.table["participant"] > "SIM001000"
     test = Simulation(test.table.filter(unseen), test.truth.filter(unseen), test.loadings)
     model = elpac.fit(training.table, DESIGN, elpac.ModelSettings(subtypes=2, axes=3))
+    cohort = type_cohort(Table.from_frame(training.table), DESIGN)
+    refits = refit(
+        Trainer(DESIGN, compute=Compute(workers=1)), cohort, model, StabilitySettings().resamples, lambda _: None
+    )
 
     warnings.filterwarnings("ignore", ".*no feature is measured")  # hiding a modality leaves some rows empty
     covered = []
@@ -59,18 +65,18 @@ def simulated(seed: int) -> Figures:
     return {
         "loading_cosine": structure.loading_cosine(model, training.loadings),
         "hidden_modality_coverage": pl.concat([each.alias("covered") for each in covered]).mean(),
-        **_stage_figures(model, test),
+        **_stage_figures(model, refits.trajectories, test),
     }
 
 
-def _stage_figures(model: elpac.Elpac, test: Simulation) -> Figures:
+def _stage_figures(model: elpac.Elpac, bands: pl.DataFrame, test: Simulation) -> Figures:
     """A band is checked against the mean of the test people of that true subtype, near that true stage."""
     x = model.standardise(type_cohort(Table.from_frame(test.table), DESIGN))
     staged, stage = model.staging(model.posterior(x)), test.truth["stage"].to_numpy()
     overlap = np.histogram2d(staged["subtype"], test.truth["subtype"], model.subtypes)[0]
     inside = []
     for ours, true in zip(*linear_sum_assignment(overlap, maximize=True), strict=True):
-        for (at,), band in structure.trajectories(model).filter(subtype=ours + 1).group_by("stage"):
+        for (at,), band in bands.filter(subtype=ours + 1).group_by("stage"):
             if 0.04 < at < 0.96:
                 near = (test.truth["subtype"] == true + 1).to_numpy() & (np.abs(stage - at) < 0.025)
                 inside.append(pl.Series(x[near].nanmean(0).numpy()).is_between(band["low"], band["high"]).mean())

@@ -103,12 +103,14 @@ def test_a_transfer_owes_nothing_to_the_cohort_that_it_is_tested_on():
 
 def test_real_subtypes_are_stable_under_resampling_and_imagined_ones_are_not():
     trainer = replace(BRIEF, training=elpac.TrainingSettings(restarts=2, steps=100))
-    found = {}
+    found, widths = {}, {}
     for subtypes in (1, 2):
         cohort = typed(people=300, subtypes=subtypes, axes=0)
         refits = refit(trainer, cohort, trainer.fit(cohort, elpac.ModelSettings(subtypes=2, axes=0))[0], 2, print)
-        found[subtypes] = refits.filter(part="subtypes")["agreement"].mean()
+        found[subtypes] = refits.agreement.filter(part="subtypes")["agreement"].mean()
+        widths[subtypes] = (refits.trajectories["high"] - refits.trajectories["low"]).mean()
     assert found[1] < 0.5 < found[2]
+    assert widths[1] > widths[2]
 
 
 def test_the_controls_differ_from_the_model_only_as_they_say():

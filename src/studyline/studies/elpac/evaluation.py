@@ -18,6 +18,7 @@ from studyline.studies.elpac.cohort import COHORT, VISIT, Cohort
 from studyline.studies.elpac.estimator import UNDETERMINED, Elpac
 from studyline.studies.elpac.quality import LEAST_ANCHORS, LEAST_PEOPLE
 from studyline.studies.elpac.scoreboard import SUBTYPING_METHODS, Scoreboard, coverage, hidden_unit
+from studyline.studies.elpac.stability import Refits
 from studyline.studies.elpac.validation import judge_outcomes, judge_progression
 
 ABLATIONS = {
@@ -40,13 +41,13 @@ class Fits:
     selection: pl.DataFrame
     held_out: pl.DataFrame
     transferred: pl.DataFrame
-    refits: pl.DataFrame
+    refits: Refits
 
     @classmethod
     def load(cls, cohort: Path, model: Path, folds: Path, transfer: Path, resamples: Path) -> Self:
-        tables = model / "selection", folds / "held_out", transfer / "transferred", resamples / "agreement"
-        frames = (pl.read_parquet(table.with_suffix(".parquet"), glob=False) for table in tables)
-        return cls(Cohort.load(cohort), Elpac.load(model), *frames)
+        files = model / "selection.parquet", folds / "held_out.parquet", transfer / "transferred.parquet"
+        selection, held_out, transferred = (pl.read_parquet(file, glob=False) for file in files)
+        return cls(Cohort.load(cohort), Elpac.load(model), selection, held_out, transferred, Refits.load(resamples))
 
     @property
     def directions(self) -> dict[str, tuple[str, str]]:
@@ -88,8 +89,8 @@ def write_tables(folder: Path, fits: Fits) -> None:
         visits.select(id=pl.col(fits.cohort.design.id), **context).hstack(stages).sort("row"), folder / "stages.csv"
     )
     write_table(model.loadings(), folder / "loadings.csv")
-    write_table(structure.trajectories(model), folder / "trajectories.csv")
-    write_table(structure.activations(model), folder / "activations.csv")
+    write_table(fits.refits.trajectories, folder / "trajectories.csv")
+    write_table(fits.refits.activations, folder / "activations.csv")
 
 
 def _describe(board: Scoreboard, fits: Fits) -> None:
@@ -116,7 +117,7 @@ def _describe(board: Scoreboard, fits: Fits) -> None:
         ("subtypes", "subtype", "adjusted Rand index of subtypes"),
         ("axis", "axis", "cosine of axes"),
     ):
-        if len(found := fits.refits.filter(part=part)["agreement"].to_numpy()):
+        if len(found := fits.refits.agreement.filter(part=part)["agreement"].to_numpy()):
             board.state(f"{name}_stability", f"Mean {measure} between the model and its refits", float(found.mean()))
 
 

@@ -12,21 +12,21 @@ from torch.nn.functional import one_hot
 from studyline.studies.elpac.estimator import INTERVAL, Elpac
 from studyline.studies.elpac.model import profile_similarity
 
-_CURVE_POINTS = 41
+CURVE_POINTS = 41
 _PROPORTIONAL = 0.95
 _LEAST_VARIANCE_SHARE = 0.05
 
 
 def trajectories(model: Elpac) -> pl.DataFrame:
     """`subtype, stage, feature, value, low, high`, in standardised units, with 90% posterior bands."""
-    stages = torch.linspace(0, 1, _CURVE_POINTS)
+    stages = torch.linspace(0, 1, CURVE_POINTS)
     draws = torch.stack([draw.trajectories(model.scale.positions_of(stages)) for draw in model.draws])
     return _curves(draws, stages, pl.DataFrame({"feature": list(model.design.features)}))
 
 
 def activations(model: Elpac) -> pl.DataFrame:
     """`subtype, stage, axis, value, low, high`: the standard deviation along each axis."""
-    stages = torch.linspace(0, 1, _CURVE_POINTS)
+    stages = torch.linspace(0, 1, CURVE_POINTS)
     draws = torch.stack([draw.activations(model.scale.positions_of(stages)) for draw in model.draws])
     return _curves(draws, stages, pl.DataFrame({"axis": np.arange(1, model.axes + 1)}))
 

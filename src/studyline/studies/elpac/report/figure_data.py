@@ -32,7 +32,7 @@ def estimates(panels: Mapping[str, Mapping[str, Estimate]]) -> pl.DataFrame:
     return pl.DataFrame(rows, schema, orient="row")
 
 
-def trajectories(model: Elpac, x: Array, stages: pl.DataFrame) -> pl.DataFrame:
+def trajectories(fitted: pl.DataFrame, design: Design, x: Array, stages: pl.DataFrame) -> pl.DataFrame:
     """The `fitted` curves, and the `observed` means in each tenth of the stages."""
     observed = [
         stages.with_columns(value=pl.Series(values, nan_to_null=True))
@@ -42,10 +42,9 @@ def trajectories(model: Elpac, x: Array, stages: pl.DataFrame) -> pl.DataFrame:
         .filter(_ENOUGH)
         .sort("subtype", "tenth")
         .select(pl.exclude("tenth"), series=pl.lit("observed"))
-        for name, values in zip(model.design.features, x.T, strict=True)
+        for name, values in zip(design.features, x.T, strict=True)
     ]
-    fitted = structure.trajectories(model).with_columns(series=pl.lit("fitted"))
-    return pl.concat([fitted, *observed], how="diagonal_relaxed")
+    return pl.concat([fitted.with_columns(series=pl.lit("fitted")), *observed], how="diagonal_relaxed")
 
 
 def stage_by_subtype(stages: pl.DataFrame) -> pl.DataFrame:

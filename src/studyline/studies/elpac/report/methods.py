@@ -113,8 +113,8 @@ def _validation(fits: Fits, settings: ElpacSettings) -> Iterator[str]:
     if fits.directions:
         directions = (f"to {own} alone and tested on {others}" for own, others in fits.directions.values())
         yield f"The model was also fitted {', and '.join(directions)}."
-    if refits := fits.refits["resample"].n_unique():
-        yield f"Stability was measured over {counted(refits, 'refit')} to people drawn with replacement."
+    if refits := fits.refits.count:
+        yield f"Stability and the curves' bands came from {counted(refits, 'refit')} to people drawn with replacement."
     yield f"95% intervals are percentiles of {settings.evaluation.resamples:,} bootstrap resamples of people."
 
 

@@ -26,27 +26,28 @@ def model_sections(fits: Fits, results: Results) -> Iterator[Section]:
         yield from _axes(fits)
     if fits.selection.height:
         yield _selection(fits)
-    if fits.refits.height:
+    if fits.refits.count:
         text = (
-            f"The model was fitted again to {fits.refits['resample'].n_unique()} samples of people drawn with "
+            f"The model was fitted again to {fits.refits.count} samples of people drawn with "
             "replacement, and each refit was compared with it on the whole cohort. 1 is perfect agreement."
         )
-        yield Section("stability", "Stability", text, figures.stability(fits.refits), fits.refits)
+        yield Section("stability", "Stability", text, figures.stability(fits.refits.agreement), fits.refits.agreement)
 
 
 def _trajectories(fits: Fits, stages: pl.DataFrame) -> Section:
     model, cautions = fits.model, []
     text = (
-        "Each feature's course in each subtype, integrated backward from its state at stage 1, with 90% posterior "
-        "bands. Variational bands are too narrow, so do not read a small gap between subtypes as a finding. "
-        "Dots are the means of people staged out of fold."
+        "Each feature's course in each subtype, integrated backward from its state at stage 1. "
+        f"{_about_bands(fits)} Dots are the means of people staged out of fold."
     )
     if model.design.healthy and (unreferenced := model.description.standardiser.unreferenced):
         cautions.append(
             f"Too few healthy people had {listing(unreferenced, 20)}. These are scaled to the whole cohort, "
             "and not adjusted for covariates or head size."
         )
-    data = figure_data.trajectories(model, model.standardise(fits.cohort.visits).numpy(), stages)
+    data = figure_data.trajectories(
+        fits.refits.trajectories, model.design, model.standardise(fits.cohort.visits).numpy(), stages
+    )
     return Section(
         "trajectories", "Trajectories", text, figures.trajectories(data, model.design), data, cautions=cautions
     )
@@ -87,7 +88,9 @@ def _subtypes(model: Elpac, stages: pl.DataFrame, results: Results) -> Section:
 
 def _axes(fits: Fits) -> Iterator[Section]:
     model, loadings = fits.model, fits.model.loadings()
-    cosines = fits.refits.filter(part="axis").group_by("number", maintain_order=True).agg(pl.mean("agreement"))
+    cosines = (
+        fits.refits.agreement.filter(part="axis").group_by("number", maintain_order=True).agg(pl.mean("agreement"))
+    )
     cautions = structure.identifiability(model) + [
         f"Axis {axis} is not stable: its mean cosine with the refits' is {cosine:.2f}."
         for axis, cosine in cosines.filter(pl.col("agreement") < _STABLE_AXIS).iter_rows()
@@ -105,10 +108,10 @@ def _axes(fits: Fits) -> Iterator[Section]:
         for subtype, row in enumerate(model.scale.stages_at(model.parameters.onset).tolist(), start=1)
     ]
     text = (
-        "How strongly each axis acts at each stage, with 90% posterior bands. "
+        f"How strongly each axis acts at each stage. {_about_bands(fits)} "
         "The table gives onsets: the stage at which an axis is half open."
     )
-    curves = structure.activations(model)
+    curves = fits.refits.activations
     yield Section("activations", "Activation curves", text, figures.activations(curves), curves, onsets)
 
 
@@ -126,6 +129,11 @@ def _selection(fits: Fits) -> Section:
     ]
     figure = figures.selection(fits.selection)
     return Section("selection", "How many subtypes and axes", text, figure, fits.selection, cautions=cautions)
+
+
+def _about_bands(fits: Fits) -> str:
+    source = f"the posterior and {fits.refits.count} refits" if fits.refits.count > 1 else "the posterior alone"
+    return f"Bands are nominally 90%, from {source}. They can be too narrow, so do not read a small gap as a finding."
 
 
 def _onset(stage: float) -> str:
