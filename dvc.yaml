@@ -9,23 +9,31 @@ stages:
     outs:
     - data/elpac/harmonised:
         persist: true
+        cache: false
     - data/elpac/cohort:
         persist: true
+        cache: false
     - data/elpac/features:
         persist: true
+        cache: false
     - data/elpac/model:
         persist: true
+        cache: false
     - data/elpac/folds:
         persist: true
+        cache: false
     - data/elpac/transfer:
         persist: true
+        cache: false
     - data/elpac/resamples:
         persist: true
+        cache: false
     - data/elpac/evaluation:
         persist: true
+        cache: false
     - data/elpac/report:
         persist: true
-    metrics:
-    - data/elpac/metrics.json:
         cache: false
-        persist: true
+params:
+- pipelines/elpac.yaml
+metrics: []

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from studyline.evidence.rules import Suite
+    from studyline.evidence.validation import Validation
     from studyline.sources.frames import TableLike
 
 
@@ -68,18 +69,20 @@ def usable(cohort: Path) -> "list[Suite]":
 
 @asset(role="model")
 def model(context: Context, features: Path, structure: ModelSettings, training: TrainingSettings, seed: int) -> None:
-    """ELPAC fitted to everyone, with the evidence for any `auto`."""
+    """ELPAC fitted to everyone, with the evidence for any `auto` and the validation score that ranks it."""
     from studyline.studies.elpac.cohort import Cohort
+    from studyline.studies.elpac.model_choice import add_validation
     from studyline.studies.elpac.selection import choose_structure
     from studyline.studies.elpac.structure import identifiability
     from studyline.studies.elpac.training import Trainer
 
     checked = Cohort.load(features)
-    trainer = Trainer(checked.design, training, seed, context.compute)
+    trainer = Trainer(checked.design, training, seed, context.compute, context.kept)
     chosen, evidence = choose_structure(trainer, checked.visits, structure.within(checked.design), context.progress)
     fitted, curves = trainer.fit(checked.visits, chosen)
     fitted.save(context.folder)
     evidence.write_parquet(context.folder / "selection.parquet", use_pyarrow=True)
+    context.warnings.extend(add_validation(context.folder, trainer, checked, chosen))
     context.curves.update(curves)
     context.warnings.extend(fitted.description.standardiser.discarded(checked.visits) + identifiability(fitted))
     context.metadata.update(subtypes=fitted.subtypes, axes=fitted.axes)
@@ -96,7 +99,7 @@ def folds(
     from studyline.studies.elpac.training import Trainer
 
     checked = Cohort.load(features)
-    trainer = Trainer(checked.design, training, seed, context.compute)
+    trainer = Trainer(checked.design, training, seed, context.compute, context.kept)
     held_out = cross_validate(trainer, checked.visits, Elpac.load(model), folds.count, context.progress)
     held_out.write_parquet(context.folder / "held_out.parquet", use_pyarrow=True)
 
@@ -110,7 +113,7 @@ def transfer(context: Context, features: Path, model: Path, training: TrainingSe
     from studyline.studies.elpac.transfer import across_cohorts
 
     checked = Cohort.load(features)
-    trainer = Trainer(checked.design, training, seed, context.compute)
+    trainer = Trainer(checked.design, training, seed, context.compute, context.kept)
     transferred = across_cohorts(trainer, checked.visits, Elpac.load(model).description.structure)
     transferred.write_parquet(context.folder / "transferred.parquet", use_pyarrow=True)
 
@@ -126,7 +129,7 @@ def resamples(
     from studyline.studies.elpac.training import Trainer
 
     checked = Cohort.load(features)
-    trainer = Trainer(checked.design, training, seed, context.compute)
+    trainer = Trainer(checked.design, training, seed, context.compute, context.kept)
     refit(trainer, checked.visits, Elpac.load(model), stability.resamples, context.progress).save(context.folder)
 
 
@@ -169,6 +172,7 @@ def report(
 
     fits = Fits.load(cohort, model, folds, transfer, resamples)
     write(context.folder, harmonised, fits, Results.load(evaluation), settings, provenance)
+    context.metadata["figure"] = "figures/trajectories.png"
 
 
 def draft(data: Path, written_as: str, options: dict[str, object]) -> str:
@@ -189,6 +193,13 @@ def predict(
     return predict(Elpac.load(model), table, settings, options)
 
 
+def rescore(models: list[Path], features: Path) -> "list[Validation]":
+    from studyline.studies.elpac.cohort import Cohort
+    from studyline.studies.elpac.model_choice import rescore
+
+    return rescore(models, Cohort.load(features))
+
+
 STUDY = Study(
     summary="Stages, subtypes and coordination axes from a partly observed cohort",
     settings=ElpacSettings,
@@ -196,4 +207,6 @@ STUDY = Study(
     checks=[usable],
     draft=draft,
     predict=predict,
+    rescore=rescore,
+    headline=["stage_spearman", "subtype_ari", "*_c_index", "coverage"],
 )

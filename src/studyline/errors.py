@@ -1,4 +1,4 @@
-"""The one exception for a user's mistake, and the phrases that its messages share."""
+"""The exceptions that commands show without a traceback, and the phrases that their messages share."""
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
@@ -17,6 +17,10 @@ class InputError(Exception):
 
     def __str__(self) -> str:
         return "\n".join(self.faults)
+
+
+class UnavailableError(Exception):
+    """A server or worker that the work needs is not there, or not fit for it. Commands exit with status 1."""
 
 
 def suggestion(name: str, options: Iterable[str]) -> str:

@@ -53,13 +53,27 @@ class Settings(BaseModel):
             raise ValidationError.from_exception_data(error.title, faults) from None
 
 
-def _resolve(path: Path, info: ValidationInfo) -> Path:
+def expand_variables(text: str) -> str:
+    """Replace each ${NAME} by its value in the environment."""
+
     def variable(match: re.Match[str]) -> str:
         if not os.environ.get(match[1]):
-            raise ValueError(f"The environment variable {match[1]} is not set. Export it, or write the path out.")
+            raise ValueError(f"The environment variable {match[1]} is not set. Export it, or write its value out.")
         return os.environ[match[1]]
 
-    expanded = os.path.expanduser(re.sub(r"\$\{(\w+)\}", variable, str(path)))  # noqa: PTH111 - it never raises
+    return re.sub(r"\$\{(\w+)\}", variable, text)
+
+
+def _check_cron(line: str) -> str:
+    from croniter import croniter
+
+    if len(line.split()) != 5 or not croniter.is_valid(line, strict=True):
+        raise ValueError('Expected minute, hour, day, month and weekday, as in "0 2 * * *" for 02:00 every day.')
+    return " ".join(line.split())
+
+
+def _resolve(path: Path, info: ValidationInfo) -> Path:
+    expanded = os.path.expanduser(expand_variables(str(path)))  # noqa: PTH111 - it never raises
     return Path(os.path.normpath((info.context or {}).get("root", Path.cwd()) / expanded))
 
 
@@ -83,16 +97,33 @@ class Compute(Settings):
     """CPU threads for training. Weights repeat exactly for the same number."""
     workers: int | None = Field(None, ge=1)
     """Processes that share independent fits, such as folds; by default the cores, up to four. Results are the same."""
+    cluster: str | None = Field(None, min_length=1)
+    """The address of a Dask scheduler, whose workers then run the steps."""
+    memory_gb: float | None = Field(None, gt=0)
+    """The least memory that such a worker must have."""
 
 
-class PipelineSettings(Settings):
+class Operation(Settings):
+    """When and where a pipeline runs, and where it may be pushed. No result depends on these."""
+
+    compute: Compute = Compute()
+    schedule: Annotated[str, AfterValidator(_check_cron)] | None = None
+    """A cron line, in this machine's time zone."""
+    watch: bool = False
+    """Run whenever the inputs or this file change."""
+    quiet_seconds: int = Field(20, ge=1, le=3000)
+    """How long an input must lie unchanged before a scheduled or watching run takes it for whole."""
+    remote: str | None = Field(None, min_length=1)
+    """The one DVC remote that the outputs go to. Without it, those of a restricted pipeline go to none."""
+
+
+class PipelineSettings(Operation):
     """The keys of every pipeline file. Each study adds its own sections."""
 
     study: str
     seed: int = Field(0, ge=0, lt=2**31)
     restricted: bool = False
-    """Keep values out of messages, and row-level outputs out of DVC remotes."""
-    compute: Compute = Compute()
+    """Keep values out of messages, and outputs out of DVC remotes."""
 
 
 def parse(kind: type[_Parsed], data: Any, source: str, root: Path | None = None) -> _Parsed:

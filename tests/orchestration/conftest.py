@@ -2,46 +2,35 @@
 
 import io
 import json
+import runpy
 import shutil
+import socket
 import subprocess
+import time
 from contextlib import chdir, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
+from mlflow import MlflowClient
 from mlflow.tracking._tracking_service.utils import _artifact_repos_cache
 
 from studyline.cli.main import main
-from studyline.studies.elpac.settings import SimulatedSource
-from studyline.studies.elpac.simulate import simulate
-
-PIPELINE = """\
-study: elpac
-seed: 0
-source:
-  kind: table
-  path: data/raw/cohort.csv
-  id: patient
-  group: diagnosis
-  healthy: [control]
-  endpoints: [dementia]        # other groups, and blanks, are unlabelled
-  covariates: [age, sex]       # optional
-  modalities:
-    plasma: {ptau: {direction: up, transform: log}, abeta: down}
-    cognition: {mmse: down}
-model: {subtypes: 2, axes: 2, order: [plasma, cognition]}   # order is optional
-training: {restarts: 1, steps: 25, encoder_steps: 25}
-folds: {count: 2}
-stability: {resamples: 1}
-compute: {workers: 1}
-evaluation: {resamples: 20}
-"""
+from studyline.orchestration.versioning import write_stages
+from studyline.orchestration.workspace import Workspace
 
 
 @dataclass
 class Lab:
     root: Path
+    tiny: SimpleNamespace
+
+    def copy(self, folder):
+        # Within one process MLflow remembers a run's folder by its id, which copies share.
+        _artifact_repos_cache.clear()
+        return Lab(shutil.copytree(self.root, folder), self.tiny)
 
     def studyline(self, *arguments):
         """Run a command in this process, which spares each test the libraries' imports."""
@@ -52,13 +41,21 @@ class Lab:
                 main()
         return subprocess.CompletedProcess(arguments, stop.value.code, output.getvalue(), errors.getvalue())
 
-    def run(self, *flags, status=0, pipeline="tiny"):
-        done = self.studyline("run", pipeline, "--json", *flags)
+    def json(self, *arguments, status=0):
+        done = self.studyline(*arguments, "--json")
         assert done.returncode == status, done.stderr
         return json.loads(done.stdout)
 
-    def computed(self, *flags):
-        return [name for name, state in self.run(*flags)["assets"].items() if state == "computed"]
+    def start(self, *arguments):
+        """Run a command in a process of its own."""
+        line = ["studyline", *map(str, arguments)]
+        return subprocess.Popen(line, cwd=self.root, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+    def run(self, *flags, status=0, pipeline="tiny"):
+        return self.json("run", pipeline, *flags, status=status)
+
+    def computed(self, *flags, pipeline="tiny"):
+        return [name for name, state in self.run(*flags, pipeline=pipeline)["assets"].items() if state == "computed"]
 
     def shell(self, command, status=0):
         done = subprocess.run(command, shell=True, cwd=self.root, capture_output=True, text=True)
@@ -74,36 +71,79 @@ class Lab:
         file = self.root / "data/raw/cohort.csv"
         change(pl.read_csv(file)).write_csv(file)
 
+    def mlflow(self):
+        uri = f"sqlite:///{self.root}/mlflow/mlflow.db"
+        return MlflowClient(uri, uri)
+
+    def outputs(self, pipeline="tiny"):
+        """Without the manifests, which hold timings."""
+        return {name: content for name, content in self.files(f"data/{pipeline}").items() if "manifest" not in name}
+
     def files(self, folder="data/tiny"):
         found = (self.root / folder).rglob("*")
-        return {str(file.relative_to(self.root)): file.read_bytes() for file in found if file.is_file()}
+        return {
+            str(file.relative_to(self.root)): file.read_bytes()
+            for file in found
+            if file.is_file() and file.name != ".gitignore"
+        }
 
 
 @pytest.fixture(scope="session")
-def unrun(tmp_path_factory):
-    lab = Lab(tmp_path_factory.mktemp("unrun"))
-    assert lab.studyline("init", ".").returncode == 0
-    (lab.root / "pipelines/tiny.yaml").write_text(PIPELINE)
-    names = {"participant": "patient", "ptau217": "ptau", "abeta_ratio": "abeta", "memory": "mmse"}
-    table = simulate(SimulatedSource(people=120)).table
-    table.select(*names, "diagnosis", "age", "sex", "nfl").rename(names).write_csv(lab.root / "data/raw/cohort.csv")
-    return lab
+def tiny_lab(checkout, tmp_path_factory):
+    """Makes a workspace whose pipeline `tiny` is the one in a study's `tests/<study>/tiny.py`."""
+
+    def make(study):
+        tiny = SimpleNamespace(**runpy.run_path(checkout / "tests" / study / "tiny.py"))
+        lab = Lab(tmp_path_factory.mktemp(study), tiny)
+        assert lab.studyline("init", ".").returncode == 0
+        (lab.root / "pipelines/tiny.yaml").write_text(tiny.PIPELINE)
+        tiny.write_inputs(lab.root)
+        write_stages(Workspace(lab.root))
+        return lab
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def unrun(tiny_lab):
+    return tiny_lab("elpac")
 
 
 @pytest.fixture(scope="session")
 def finished(unrun, tmp_path_factory):
-    lab = Lab(shutil.copytree(unrun.root, tmp_path_factory.mktemp("finished") / "lab"))
+    lab = unrun.copy(tmp_path_factory.mktemp("finished") / "lab")
     assert len(lab.computed()) == 9
     return lab
 
 
 @pytest.fixture
 def lab(finished, tmp_path):
-    # Within one process MLflow remembers a run's folder by its id, which these copies share.
-    _artifact_repos_cache.clear()
-    return Lab(shutil.copytree(finished.root, tmp_path / "my lab"))
+    return finished.copy(tmp_path / "my lab")
 
 
 @pytest.fixture
 def fresh(unrun, tmp_path):
-    return Lab(shutil.copytree(unrun.root, tmp_path / "my lab"))
+    return unrun.copy(tmp_path / "new lab")
+
+
+@pytest.fixture(scope="session")
+def eventually():
+    """Waits for a condition. The limit is generous, since it is only there to end a test that would hang."""
+
+    def wait(condition, seconds=300):
+        deadline = time.monotonic() + seconds
+        while not (found := condition()):
+            assert time.monotonic() < deadline, "it never happened"
+            time.sleep(0.2)
+        return found
+
+    return wait
+
+
+@pytest.fixture(scope="session")
+def free_port():
+    def find():
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            return server.getsockname()[1]
+
+    return find

@@ -53,7 +53,7 @@ def test_predict_reads_any_format_and_says_what_is_absent(lab):
     table = pl.read_csv(lab.root / "data/raw/cohort.csv").drop("diagnosis", "mmse").drop_nulls().head(9)
     table.write_csv(lab.root / "new.csv", separator=";", decimal_comma=True)
     table.write_excel(lab.root / "new.xlsx")
-    (lab.root / "data/raw/cohort.csv").unlink()
+    lab.edit("cohort.csv", "elsewhere.csv")
     done = lab.studyline("predict", "tiny", "new.csv", "--output", "out/a.csv")
     assert "warning: new.csv has no column mmse: taken as not measured.\n" in done.stderr
     assert "warning: the model may be stale" in done.stderr

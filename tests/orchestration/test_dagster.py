@@ -3,7 +3,8 @@
 import dagster as dg
 import polars as pl
 
-from studyline.orchestration.definitions import open_instance, workspace_definitions
+from studyline.orchestration.definitions import workspace_definitions
+from studyline.orchestration.instance import open_instance
 from studyline.orchestration.workspace import Workspace
 
 
@@ -14,7 +15,7 @@ def materialise(lab, *names, overrides=()):
         definitions.assets,
         selection=[dg.AssetKey(["tiny", name]) for name in names],
         resources=definitions.resources,
-        run_config={"resources": {"overrides": {"config": {"set": list(overrides)}}}},
+        run_config={"resources": {"overrides_tiny": {"config": {"set": list(overrides)}}}},
         raise_on_error=False,
     )
 

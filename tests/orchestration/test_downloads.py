@@ -1,7 +1,6 @@
 """Two download folders, from `studyline new` to a paper's figures."""
 
 import re
-import shutil
 
 import polars as pl
 import pytest
@@ -20,7 +19,7 @@ compute: {workers: 1}
 @pytest.fixture(scope="module")
 def done(unrun, tmp_path_factory):
     """A finished run, all that it printed, and the identifiers that it read."""
-    lab = type(unrun)(shutil.copytree(unrun.root, tmp_path_factory.mktemp("downloads") / "lab"))
+    lab = unrun.copy(tmp_path_factory.mktemp("downloads") / "lab")
     raw = lab.root / "data/raw/downloads"
     truth = simulate_downloads(raw, seed=2, people=400, subtypes=2, axes=1).visits
     planted, excluded = truth.filter(cohort="NACC")["subject"].unique().sort().head(2)
@@ -56,7 +55,8 @@ def test_no_identifier_reaches_a_log_the_report_mlflow_or_a_remote(done):
     for folder in ("mlflow", ".dagster", "data/ad/report", "data/ad/model"):
         assert not [name for name, content in lab.files(folder).items() if anyone.search(content)]
     assert anyone.search(lab.files("data/ad")["data/ad/evaluation/stages.csv"])
-    assert (lab.root / "dvc.yaml").read_text().count("push: false") == 8
+    assert (lab.root / "dvc.yaml").read_text().count("push: false") == 9
+    assert not list(lab.root.glob("data/raw/**/*.dvc"))
 
 
 def test_the_report_has_what_a_paper_needs(done):
@@ -85,3 +85,15 @@ def test_predict_takes_a_download_folder_or_the_harmonised_table(done):
     assert folder.select("id", "visit_date").equals(table.select("id", "visit_date"))
     assert folder["stage"].to_list() == pytest.approx(table["stage"].to_list(), abs=1e-5)
     assert not folder.select("id", "visit_date").is_duplicated().any()
+
+
+def test_a_pipeline_drafted_on_the_harmonised_visits_reads_no_download_and_is_restricted_too(done):
+    lab, _, _ = done
+    lab.studyline("new", "older", "--study", "elpac", "--data", "data/ad/harmonised")
+    lab.edit("restricted: true", BRIEF, file="pipelines/older.yaml")
+    lab.edit("# include: {age: {min: 50}}", "include: {age: {min: 65}}", file="pipelines/older.yaml")
+    summary = lab.run(pipeline="older")
+    assert summary["upstream"] == {"ad/harmonised": "reused"}
+    assert 40 < summary["metrics"]["people"] < lab.run(pipeline="ad")["metrics"]["people"]
+    assert "dementia_c_index_gain" in summary["metrics"]
+    assert (lab.root / "dvc.yaml").read_text().count("push: false") == 18

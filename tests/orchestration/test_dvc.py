@@ -5,7 +5,7 @@ from ruamel.yaml import YAML
 
 from studyline.orchestration import scaffold
 from studyline.orchestration.pipeline import load_all
-from studyline.orchestration.versioning import _stage
+from studyline.orchestration.versioning import stage_is_outdated
 from studyline.orchestration.workspace import Workspace
 
 
@@ -24,14 +24,14 @@ def test_a_run_leaves_its_stage_up_to_date_while_another_has_never_run(lab):
 def test_dvc_repro_runs_what_is_stale_and_checkout_brings_back_the_old_version(lab):
     first = lab.files()
     lab.shell("git add --all && git commit --message first")
-    assert "cohort.csv" not in lab.shell("git ls-files")
+    assert lab.shell("git ls-files data/raw") == "data/raw/cohort.csv.dvc\n"
     lab.edit("count: 2", "count: 3")
     output = lab.shell("dvc repro tiny")
     assert "model: reused" in output
     assert "folds: computed" in output
     assert "coverage" in lab.shell("dvc metrics diff")
 
-    lab.shell("git checkout . && dvc checkout tiny")
+    lab.shell("git checkout . && dvc checkout")
     assert lab.files() == first
     assert lab.computed() == []
 
@@ -52,18 +52,19 @@ def test_stages_follow_the_pipelines_and_spare_the_users_own(lab):
     lab.studyline("new", "drafted", "--study", "elpac", "--data", "data/raw/cohort.csv")
     found = stages(lab.root)
     assert set(found) == {"tiny", "mine", "drafted"}
-    shared = [name for out in found["drafted"]["outs"] for name, flags in out.items() if flags.get("push", True)]
-    assert shared == ["data/drafted/report"]
+    assert {flags["push"] for out in found["drafted"]["outs"] for flags in out.values()} == {False}
 
 
 def test_the_checkout_is_a_workspace_like_any_other(checkout):
-    assert stages(checkout) == {name: _stage(pipeline) for name, pipeline in load_all(Workspace(checkout)).items()}
+    pipelines = load_all(Workspace(checkout))
+    assert stages(checkout).keys() == pipelines.keys()
+    assert not any(map(stage_is_outdated, pipelines.values()))
     assert {name: (checkout / name).read_text() for name in scaffold.WORKSPACE_FILES} == scaffold.WORKSPACE_FILES
     assert scaffold.GIT_IGNORES in (checkout / ".gitignore").read_text()
 
 
 def test_a_users_stage_is_never_overwritten(fresh):
-    fresh.shell("dvc stage add --name tiny 'echo hello'")
+    fresh.shell("dvc stage add --force --name tiny 'echo hello'")
     assert "a stage of your own" in fresh.run(status=2)["errors"][0]
     fresh.studyline("new", "other", "--study", "elpac")
     assert stages(fresh.root)["tiny"]["cmd"] == "echo hello"

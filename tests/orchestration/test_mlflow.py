@@ -5,7 +5,7 @@ import mlflow
 import pandas as pd
 import pytest
 
-from studyline.orchestration.definitions import open_instance
+from studyline.orchestration.instance import open_instance
 from studyline.orchestration.workspace import Workspace
 
 

@@ -1,9 +1,11 @@
 """The commands and their flags. Each imports its work when called, so that `--help` is immediate."""
 
 import atexit
+import errno
 import gc
 import json
 import os
+import shutil
 import sys
 import warnings
 from pathlib import Path
@@ -12,6 +14,7 @@ from typing import Annotated
 import typer
 
 from studyline import InputError, __version__
+from studyline.errors import UnavailableError
 
 app = typer.Typer(
     help="From a research group's raw files to a result they can defend.",
@@ -32,6 +35,8 @@ ReadOptions = Annotated[
         "--read", metavar="KEY=VALUE", help="How the file is saved: sheet, encoding, decimal, dates, missing."
     ),
 ]
+Until = Annotated[str | None, typer.Option(metavar="ASSET", help="Stop after this asset.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
 
 
 def _show_version(asked: bool) -> None:
@@ -86,9 +91,9 @@ def new(
 def run(
     pipeline: PipelineName,
     overrides: Overrides = None,
-    until: Annotated[str | None, typer.Option(metavar="ASSET", help="Stop after this asset.")] = None,
+    until: Until = None,
     force: Annotated[list[str] | None, typer.Option(metavar="ASSET", help="Compute it even if up to date.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Run whatever is stale in a pipeline, and print the report's path."""
     from studyline.cli.running import run_and_show
@@ -111,17 +116,86 @@ def predict(
     pipeline: PipelineName,
     data: Annotated[Path, typer.Argument(metavar="INPUT", help="The new data.")],
     output: Annotated[Path, typer.Option(metavar="FILE", help="A .csv or .parquet file.")],
+    model: Annotated[
+        str | None, typer.Option(metavar="VERSION", help="A version in MLflow, or an alias such as champion.")
+    ] = None,
     overrides: Overrides = None,
     read: ReadOptions = None,
 ) -> None:
     """Apply a pipeline's trained model to new data."""
     from studyline.cli.predicting import predict_to_file
 
-    predict_to_file(pipeline, _absolute(data), output, overrides or [], read or [])
+    predict_to_file(pipeline, _absolute(data), output, model, overrides or [], read or [])
+
+
+@app.command()
+def sweep(
+    pipeline: PipelineName,
+    grid: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=A,B", help="The values to try. Repeat it for a grid.")
+    ] = None,
+    seeds: Annotated[int | None, typer.Option(min=1, metavar="N", help="Try each under this many seeds.")] = None,
+    until: Until = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run a grid of settings, and rank the trials by validation."""
+    from studyline.cli.experiments import sweep_and_show
+
+    sweep_and_show(pipeline, grid or [], seeds, until, as_json)
+
+
+@app.command()
+def compare(
+    pipeline: PipelineName,
+    metric: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A metric to show, where * stands for anything.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show a pipeline's runs side by side, with the settings that differ."""
+    from studyline.cli.experiments import compare_and_show
+
+    compare_and_show(pipeline, metric or [], as_json)
+
+
+@app.command()
+def ui(
+    port: Annotated[
+        int | None, typer.Option(min=1024, max=65533, help="Dagster's. MLflow and the reports take the next two.")
+    ] = None,
+) -> None:
+    """Serve Dagster and MLflow on this machine, and run schedules, until Ctrl-C."""
+    from studyline.cli.output import say
+    from studyline.orchestration.services import Addresses
+    from studyline.orchestration.ui import serve
+    from studyline.orchestration.workspace import Workspace
+
+    def announce(addresses: Addresses) -> None:
+        print(f"Dagster: {addresses.dagster}\nMLflow:  {addresses.mlflow}\nStop both with Ctrl-C.", flush=True)
+
+    serve(Workspace.find(), port, say, announce)
+
+
+@app.command()
+def clean() -> None:
+    """Remove the partial work of stopped runs, and the outputs of runs with overrides."""
+    from studyline.orchestration.store import prune
+    from studyline.orchestration.workspace import Workspace
+
+    freed = prune(Workspace.find())
+    for name in (name for name, size in freed.items() if size is None):
+        print(f"{name} is running, so it was left alone.")
+    print(f"Freed {sum(filter(None, freed.values())) / 1e6:,.1f} MB.")
 
 
 def _absolute(path: Path) -> Path:
     return Path(os.path.normpath(path.absolute()))
+
+
+def _disk_is_full(error: Exception) -> bool:
+    """Each library has its own exception for it, and some say only that writing failed."""
+    said = any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT))
+    return said or shutil.disk_usage(Path.cwd()).free < 1_000_000
 
 
 def main() -> None:
@@ -131,8 +205,14 @@ def main() -> None:
         app()
     except SystemExit as stop:
         if stop.code == 2 and "--json" in sys.argv:  # a usage error, which no command got to see
-            print(json.dumps({"errors": ["The command line is not valid. See `studyline run --help`."]}))
+            print(json.dumps({"errors": ["The command line is not valid. See the command's --help."]}))
         raise
     except InputError as error:
         print(*(f"error: {fault}" for fault in error.faults), sep="\n", file=sys.stderr)
         sys.exit(2)
+    except UnavailableError as error:
+        sys.exit("\n".join(f"error: {line}" for line in str(error).splitlines()))
+    except Exception as error:
+        if _disk_is_full(error):
+            sys.exit("error: the disk is full. Make room, perhaps with `studyline clean`, and run it again to go on.")
+        raise

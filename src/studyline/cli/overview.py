@@ -32,7 +32,7 @@ def show_status(name: str | None) -> None:
         try:
             if isinstance(pipeline, InputError):
                 raise pipeline
-            plans = Planner(pipeline).plans()
+            plans = (planner := Planner(pipeline)).plans()
         except InputError as error:
             if name:
                 raise
@@ -40,6 +40,8 @@ def show_status(name: str | None) -> None:
         else:
             print(pipeline.name)
             _show({asset: _state(plan, plans) for asset, plan in plans.items()})
+            for key in planner.inputs.absent:
+                print(f"  {planner.inputs.describe_absence(key)}, so its recorded hash stands for it.")
             if stage_is_outdated(pipeline):
                 print(f"  Its stage in dvc.yaml is out of date. Run `studyline run {pipeline.name}` before using DVC.")
 
@@ -57,7 +59,7 @@ def _state(plan: Plan, plans: dict[str, Plan]) -> str:
 
 
 def _is_blocked(plan: Plan, plans: dict[str, Plan]) -> bool:
-    return any(plans[name].rejection or _is_blocked(plans[name], plans) for name in plan.waits_for)
+    return any(plans[name].rejection or _is_blocked(plans[name], plans) for name in plan.waits_for if name in plans)
 
 
 def _disabled(error: InputError) -> str:

@@ -2,17 +2,21 @@
 
 import shlex
 import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 
 from studyline.errors import InputError
 from studyline.exports import write_table
-from studyline.orchestration.pipeline import load_pipeline, parse_assignments
+from studyline.orchestration.pipeline import Pipeline, load_pipeline, parse_assignments
 from studyline.orchestration.planning import Planner
 from studyline.orchestration.store import damage, read_manifest
 from studyline.orchestration.workspace import Workspace
 
 
-def predict_to_file(name: str, data: Path, output: Path, overrides: list[str], read: list[str]) -> None:
+def predict_to_file(
+    name: str, data: Path, output: Path, model: str | None, overrides: list[str], read: list[str]
+) -> None:
     pipeline = load_pipeline(Workspace.find(), name, overrides)
     if output.suffix.lower() not in (".csv", ".parquet"):
         raise InputError(f"--output {output}: expected a name that ends in .csv or .parquet.")
@@ -20,9 +24,8 @@ def predict_to_file(name: str, data: Path, output: Path, overrides: list[str], r
         raise InputError(f"--output {output}: that would overwrite your data. Choose another name.")
     if pipeline.owns(output):
         raise InputError(f"--output {output}: a run replaces that folder. Choose another.")
-    predictions = pipeline.study.predict(
-        _model_folder(Planner(pipeline)), data, pipeline.settings, parse_assignments(read, "--read")
-    )
+    with _registered(pipeline, model) if model else nullcontext(_model_folder(Planner(pipeline))) as folder:
+        predictions = pipeline.study.predict(folder, data, pipeline.settings, parse_assignments(read, "--read"))
     unfinished = output.with_name(f".new-{output.name}")
     try:
         output.parent.mkdir(parents=True, exist_ok=True)
@@ -31,6 +34,20 @@ def predict_to_file(name: str, data: Path, output: Path, overrides: list[str], r
     except OSError as error:
         raise InputError(f"--output {output}: cannot be written: {error.strerror or error}.") from None
     print(f"Wrote {predictions.height:,} rows to {output}")
+
+
+@contextmanager
+def _registered(pipeline: Pipeline, reference: str) -> Iterator[Path]:
+    from studyline.orchestration.tracking.client import connect  # takes seconds to import
+
+    with ExitStack() as downloads:
+        with connect(pipeline.workspace, pipeline.name) as tracker:
+            version = tracker.version(reference.removeprefix("@"))
+            folder = downloads.enter_context(tracker.download(version))
+        if folder is None:
+            raise InputError(f"--model {reference}: the files of version {version.number} are lost or damaged.")
+        print(f"Using version {version.number} of {pipeline.name}")
+        yield folder
 
 
 def _model_folder(planner: Planner) -> Path:

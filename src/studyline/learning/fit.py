@@ -1,6 +1,7 @@
-"""The one Lightning fit: seeded, quiet, on one device, and failing when it is interrupted."""
+"""The one Lightning fit: seeded, quiet, on one device, failing when it is interrupted and resuming afterwards."""
 
 import logging
+import time
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -14,7 +15,12 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from studyline.errors import InputError
+from studyline.kept import NOTHING_KEPT, Kept
 from studyline.settings import Compute
+
+_CHECKPOINT = "training.ckpt"
+_CHECKPOINT_SECONDS = 5.0
+_WORK_PER_SAVE = 20  # so that saving a large model takes a twentieth of the time at most
 
 
 @contextmanager
@@ -43,8 +49,14 @@ def fit(
     seed: int,
     compute: Compute,
     label: str,
+    kept: Kept = NOTHING_KEPT,
 ) -> list[float]:
-    """Train a module in place, leave it on the CPU, and return each epoch's mean loss."""
+    """Train a module in place, leave it on the CPU, and return each epoch's mean loss.
+
+    Args:
+        kept: Where checkpoints go. A fit that finds one goes on from it, to the weights of one that never stopped.
+    """
+    checkpoint = kept.find()
     with (
         repeatable(seed, compute),
         _quiet(),
@@ -55,14 +67,14 @@ def fit(
             accelerator=compute.device,
             devices=1,  # with more, Lightning would launch the whole orchestrator again
             max_epochs=epochs,
-            callbacks=[recorder],
+            callbacks=[recorder, _Checkpoints(kept)],
             logger=False,
             enable_checkpointing=False,
             enable_progress_bar=False,
             enable_model_summary=False,
         )
         try:
-            trainer.fit(module, batches)
+            trainer.fit(module, batches, ckpt_path=checkpoint and checkpoint / _CHECKPOINT, weights_only=True)
         except SIGTERMException:  # it would exit with status 0, and half a training would look whole
             raise InterruptedError(f"{label}: training was terminated.") from None
         except SystemExit:  # Lightning's answer to Ctrl-C
@@ -92,6 +104,25 @@ class _Epochs(lightning.Callback):
             raise FloatingPointError(f"{self.bar.desc}: the loss is not finite. Lower the learning rate.")
         self.losses.append(loss.item())
         self.bar.update()
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"losses": self.losses}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self.losses = state_dict["losses"]
+        self.bar.update(len(self.losses))
+
+
+class _Checkpoints(lightning.Callback):
+    """Saves between epochs only, since a checkpoint holds no random state."""
+
+    def __init__(self, kept: Kept) -> None:
+        self.kept, self.due = kept, time.monotonic() + _CHECKPOINT_SECONDS
+
+    def on_train_epoch_end(self, trainer: lightning.Trainer, module: lightning.LightningModule) -> None:
+        if (started := time.monotonic()) >= self.due:
+            self.kept.keep(lambda folder: trainer.save_checkpoint(folder / _CHECKPOINT, weights_only=False))
+            self.due = time.monotonic() + max(_CHECKPOINT_SECONDS, _WORK_PER_SAVE * (time.monotonic() - started))
 
 
 @contextmanager

@@ -12,3 +12,4 @@ os.environ.update(
     MLFLOW_MODEL_CATALOG_URI="",
     MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT="true",
 )
+os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")  # a later run makes up for what a lost server missed

@@ -4,28 +4,23 @@ import platform
 import subprocess
 from importlib.metadata import version
 
-from studyline.orchestration.pipeline import Pipeline
+from studyline.orchestration.workspace import Workspace
+from studyline.settings import Compute
 
-_LIBRARIES = (
-    "studyline",
-    "torch",
-    "lightning",
-    "polars",
-    "numpy",
-    "great-expectations",
-    "dagster",
-    "mlflow",
-    "dvc",
-)
+_LIBRARIES = ("studyline", "torch", "lightning", "polars", "numpy", "great-expectations", "dagster", "mlflow", "dvc")
 
 
-def environment(pipeline: Pipeline) -> dict[str, str]:
-    compute = pipeline.settings.compute
+def git_state(workspace: Workspace) -> dict[str, str]:
+    changed = _git(workspace, "status", "--porcelain", "--", "pipelines", "src", "assets")
     return {
-        "Git commit": _git(pipeline, "rev-parse", "--verify", "HEAD") or "none",
-        "uncommitted changes": "yes"
-        if _git(pipeline, "status", "--porcelain", "--", "pipelines", "src", "assets")
-        else "no",
+        "Git commit": _git(workspace, "rev-parse", "--verify", "HEAD") or "none",
+        "uncommitted changes": "yes" if changed else "no",
+    }
+
+
+def software(compute: Compute) -> dict[str, str]:
+    """Of this process, which may be a worker's."""
+    return {
         "Python": platform.python_version(),
         **{library: version(library) for library in _LIBRARIES},
         "device": compute.device,
@@ -33,10 +28,10 @@ def environment(pipeline: Pipeline) -> dict[str, str]:
     }
 
 
-def _git(pipeline: Pipeline, *arguments: str) -> str:
+def _git(workspace: Workspace, *arguments: str) -> str:
     try:
         done = subprocess.run(
-            ["git", "--no-optional-locks", *arguments], cwd=pipeline.workspace.root, capture_output=True, text=True
+            ["git", "--no-optional-locks", *arguments], cwd=workspace.root, capture_output=True, text=True
         )
     except FileNotFoundError:
         return ""

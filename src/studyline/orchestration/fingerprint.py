@@ -1,12 +1,9 @@
 """What an asset's output depends on, and how to say what changed."""
 
-import json
-from hashlib import file_digest, sha256
-from pathlib import Path
-
 from pydantic import BaseModel
 
 from studyline.errors import listing
+from studyline.hashing import hash_text
 
 
 class Ingredients(BaseModel):
@@ -36,25 +33,6 @@ class Ingredients(BaseModel):
         if assets := _differing(self.upstream, earlier.upstream):
             reasons.append(f"{listing(assets)} changed upstream")
         return reasons
-
-
-def hash_text(text: str) -> str:
-    return sha256(text.encode()).hexdigest()
-
-
-def hash_file(path: Path) -> str:
-    with path.open("rb") as file:
-        return file_digest(file, "sha256").hexdigest()
-
-
-def hash_files(folder: Path) -> dict[str, str]:
-    """Every file under a folder, except the hidden ones that file managers and editors leave."""
-    files = {file.relative_to(folder).as_posix(): file for file in folder.rglob("*") if file.is_file()}
-    return {name: hash_file(files[name]) for name in sorted(files) if "/." not in f"/{name}"}
-
-
-def hash_input(path: Path) -> str:
-    return hash_text(json.dumps(hash_files(path))) if path.is_dir() else hash_file(path)
 
 
 def _differing(now: dict[str, str], before: dict[str, str]) -> list[str]:

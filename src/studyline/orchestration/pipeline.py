@@ -7,15 +7,28 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
-from ruamel.yaml import YAML
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from studyline.errors import InputError, suggestion
-from studyline.orchestration.study import Study, find_study
+from studyline.errors import InputError, listing, suggestion
+from studyline.orchestration.study import Asset, Study, find_study
 from studyline.orchestration.workspace import Workspace
+from studyline.orchestration.yaml_files import parse_yaml, read_yaml
 from studyline.settings import PipelineSettings, parse
 
-_MOST_BYTES = 1_000_000
+
+@dataclass(frozen=True)
+class Link:
+    """Another pipeline's asset, in whose folder an input lies."""
+
+    pipeline: "Pipeline"
+    asset: Asset
+
+    @property
+    def label(self) -> str:
+        return f"{self.pipeline.name}/{self.asset.name}"
+
+    @property
+    def folder(self) -> Path:
+        return self.pipeline.workspace.data / self.label
 
 
 @dataclass(frozen=True)
@@ -27,7 +40,10 @@ class Pipeline:
     overrides: Sequence[str]
     is_variant: bool
     """Whether it must leave the outputs under its name alone, as when it has overrides."""
-    reads_environment: bool
+    written_inputs: dict[str, str]
+    """Each input's path as the file spells it, which is the same on every machine."""
+    links: dict[str, Link]
+    """By the input's key."""
 
     @property
     def name(self) -> str:
@@ -36,7 +52,13 @@ class Pipeline:
     @property
     def inputs(self) -> dict[str, Path]:
         """The user's files and folders, by their keys."""
-        return {key: value for key, value in flatten(self.settings) if isinstance(value, Path)}
+        return _inputs(self.settings)
+
+    @property
+    def ancestry(self) -> list["Pipeline"]:
+        """The pipelines that feed it, however indirectly, and then itself."""
+        found = [each for link in self.links.values() for each in link.pipeline.ancestry]
+        return list({each.name: each for each in (*found, self)}.values())
 
     def owns(self, path: Path) -> bool:
         """Whether a path lies in one of the folders that a run replaces."""
@@ -46,6 +68,10 @@ class Pipeline:
 
 def load_pipeline(workspace: Workspace, name_or_path: str, overrides: Sequence[str] = ()) -> Pipeline:
     """Read a pipeline by its name in the workspace or its path. Each override is `key.inner=value`."""
+    return _load(workspace, name_or_path, overrides, fed=())
+
+
+def _load(workspace: Workspace, name_or_path: str, overrides: Sequence[str], fed: tuple[str, ...]) -> Pipeline:
     known = workspace.pipeline_files()
     file = known.get(name_or_path) or Path(name_or_path).resolve()
     if name_or_path not in known and not (file.suffix in (".yaml", ".yml") and file.is_file()):
@@ -55,7 +81,9 @@ def load_pipeline(workspace: Workspace, name_or_path: str, overrides: Sequence[s
         raise InputError(f"pipelines/ has both {file.stem}.yaml and {file.stem}.yml. Rename one.")
 
     source = workspace.relative(file)
-    written = _read(file, source)
+    written = read_yaml(file, source)
+    if not isinstance(written, dict):
+        raise InputError(f"{source}: expected keys and values, starting with `study: NAME`.")
     for key, value in parse_assignments(overrides, "--set").items():
         _assign(written, key, value)
     if not isinstance(written.get("study"), str):
@@ -68,11 +96,38 @@ def load_pipeline(workspace: Workspace, name_or_path: str, overrides: Sequence[s
 
     settings = parse(study.settings, written, source + " with --set" * bool(overrides), workspace.root)
     shadows_another = file.stem in known and not known[file.stem].samefile(file)
-    variables = any("${" in str(value) for _, value in flatten(written))
-    pipeline = Pipeline(workspace, file, study, settings, overrides, bool(overrides) or shadows_another, variables)
+    inputs, spelt = _inputs(settings), dict(flatten(written))
+    links = {
+        key: link
+        for key, path in inputs.items()
+        if (link := _link(workspace, path, f"{source}: {key}", (*fed, file.stem)))
+    }
+    if written.get("restricted") is None and any(link.pipeline.settings.restricted for link in links.values()):
+        settings = settings.model_copy(update={"restricted": True})
+    paths = {key: str(spelt.get(key, workspace.relative(path))) for key, path in inputs.items()}
+    pipeline = Pipeline(workspace, file, study, settings, overrides, bool(overrides) or shadows_another, paths, links)
     if endangered := [key for key, path in pipeline.inputs.items() if pipeline.owns(path)]:
         raise InputError(f"{source}: {endangered[0]}: it lies among this pipeline's outputs. Move it to data/raw/.")
     return pipeline
+
+
+def _link(workspace: Workspace, path: Path, where: str, fed: tuple[str, ...]) -> Link | None:
+    """`fed` names the pipelines that wait for this input, the one that reads it last."""
+    resolved, data = path.resolve(), workspace.data.resolve()
+    name, asset, *_ = (*(resolved.relative_to(data).parts if resolved.is_relative_to(data) else ()), "", "")
+    if not asset or name == fed[-1] or name not in workspace.pipeline_files():
+        return None
+    if name in fed:
+        raise InputError(f"{where}: the pipelines {listing(fed)} read each other in a circle. Give one your own data.")
+    try:
+        upstream = _load(workspace, name, (), fed)
+    except InputError as error:
+        raise InputError(f"{where}: it is an output of '{name}', which cannot be loaded.", *error.faults) from None
+    return next((Link(upstream, each) for each in upstream.study.assets if each.name == asset), None)
+
+
+def _inputs(settings: PipelineSettings) -> dict[str, Path]:
+    return {key: value for key, value in flatten(settings) if isinstance(value, Path)}
 
 
 def load_all(workspace: Workspace) -> dict[str, Pipeline | InputError]:
@@ -103,7 +158,7 @@ def parse_assignments(assignments: Sequence[str], flag: str) -> dict[str, Any]:
         key, equals, value = assignment.partition("=")
         if not (key.strip() and equals):
             raise InputError(f"{flag} {assignment}: expected KEY=VALUE.")
-        parsed[key.strip()] = value if value == "," else _parse_yaml(value, f"{flag} {key}")
+        parsed[key.strip()] = value if value == "," else parse_yaml(value, f"{flag} {key}")
     return parsed
 
 
@@ -118,31 +173,6 @@ def flatten(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
             yield from flatten(inner, f"{key}.{name}" if key else name)
     else:
         yield key, value
-
-
-def _read(file: Path, source: str) -> dict[str, Any]:
-    try:
-        if file.stat().st_size > _MOST_BYTES:
-            raise InputError(f"{source}: larger than 1 MB. Expected a short file of settings.")
-        written = _parse_yaml(file.read_bytes(), source)
-    except OSError as error:
-        raise InputError(f"{source}: cannot be read: {error.strerror}.") from None
-    if not isinstance(written, dict):
-        raise InputError(f"{source}: expected keys and values, starting with `study: NAME`.")
-    return written
-
-
-def _parse_yaml(text: str | bytes, source: str) -> Any:
-    try:
-        return YAML(typ="safe", pure=True).load(text)
-    except MarkedYAMLError as error:
-        raise InputError(
-            f"{source}, line {error.problem_mark.line + 1}: not valid YAML: {error.problem}. "
-            "Indent with spaces, give each key once, and quote text that holds : # { or [."
-        ) from None
-    except (YAMLError, AssertionError, KeyError, RecursionError, TypeError, ValueError) as error:
-        cause = str(error).partition("\n")[0]
-        raise InputError(f"{source}: not valid YAML in UTF-8: {cause}.") from None
 
 
 def _assign(section: dict[str, Any], key: str, value: Any) -> None:

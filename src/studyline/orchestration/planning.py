@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from studyline.errors import InputError
 from studyline.evidence.provenance import Provenance
+from studyline.hashing import hash_text
 from studyline.orchestration.code import CodeIndex
-from studyline.orchestration.fingerprint import Ingredients, hash_input, hash_text
-from studyline.orchestration.pipeline import Pipeline, flatten
-from studyline.orchestration.store import Manifest, Store, damage, read_manifest
-from studyline.orchestration.study import Asset, Context, Step
-
-_UNHASHED = ("compute.",)
+from studyline.orchestration.fingerprint import Ingredients
+from studyline.orchestration.inputs import Inputs
+from studyline.orchestration.pipeline import Link, Pipeline, flatten
+from studyline.orchestration.store import Manifest, Store, damage, read_manifest, stamp, work_name
+from studyline.orchestration.study import Asset, Step
+from studyline.settings import Operation
 
 
 @dataclass(frozen=True)
@@ -29,14 +29,18 @@ class Plan:
     """Upstream assets that are not up to date. Until they are, nobody knows whether their content changes."""
     rejection: Manifest | None = None
     """The stored verdict, if these very ingredients have failed a data check."""
+    stamp: tuple[int, int] | None = None
+    """That of an output that is up to date, as it was found."""
 
 
 class Planner:
     def __init__(self, pipeline: Pipeline) -> None:
         self.pipeline, self.study = pipeline, pipeline.study
         self.store = Store(pipeline.workspace, pipeline.name)
+        self.inputs = Inputs(pipeline)
         self._index = CodeIndex()
         self._own_ingredients: dict[str, Ingredients] = {}
+        self._fresh_links: dict[str, bool] = {}
 
     def plans(self, assets: Iterable[Asset] | None = None) -> dict[str, Plan]:
         """Look at the folders as they are now. The assets must include their own upstream."""
@@ -45,42 +49,26 @@ class Planner:
             plans[asset.name] = self._plan(asset, plans)
         return plans
 
-    @cached_property
-    def input_hashes(self) -> dict[str, str]:
-        hashes, faults = {}, []
-        for key, path in self.pipeline.inputs.items():
-            try:
-                hashes[key] = hash_input(path)
-            except OSError as error:
-                shown = self.pipeline.workspace.relative(path)
-                faults.append(
-                    f"{self.pipeline.file.name}: {key}: cannot read {shown}: {error.strerror}. "
-                    "A relative path starts at the workspace."
-                )
-        if faults:
-            raise InputError(*faults)
-        return hashes
+    def lineage(self, assets: Iterable[Asset]) -> list[tuple[Pipeline, Asset]]:
+        """What other pipelines must bring up to date before these assets, in running order."""
+        found = []
+        for link in {link.label: link for asset in assets for link in self.inputs.links_of(asset)}.values():
+            needed = link.pipeline.study.leading_to(link.asset)
+            found += Planner(link.pipeline).lineage(needed) + [(link.pipeline, each) for each in needed]
+        return list({(pipeline.name, asset.name): (pipeline, asset) for pipeline, asset in found}.values())
 
     @cached_property
     def recipe(self) -> Ingredients:
-        """All that the results depend on, which leaves out the report. It names the experiment in MLflow."""
-        parts = [self._ingredients(asset) for asset in self.study.assets if asset.role != "report"]
+        """All that the results depend on, which leaves out the report. It names the run in MLflow."""
+        return self.recipe_of([asset for asset in self.study.assets if asset.role != "report"])
+
+    def recipe_of(self, assets: Iterable[Asset]) -> Ingredients:
+        parts = [self._ingredients(asset) for asset in assets]
         return Ingredients(
             inputs={key: digest for part in parts for key, digest in part.inputs.items()},
             settings={key: value for part in parts for key, value in part.settings.items()},
             code={"all": hash_text(json.dumps([part.code for part in parts]))},
         )
-
-    def settings_for(self, step: Step) -> dict[str, str]:
-        """The key of the setting that each of a step's other parameters stands for."""
-        fields = type(self.pipeline.settings).model_fields
-        by_type = {described.annotation: key for key, described in fields.items()}
-        supplied = (Path, Context, Provenance, type(self.pipeline.settings))
-        return {
-            name: name if name in fields else by_type[kind]
-            for name, kind in step.parameters.items()
-            if kind not in supplied
-        }
 
     def described_settings(self) -> dict[str, str]:
         """Every setting that is hashed anywhere, with each input as its content's hash."""
@@ -92,6 +80,7 @@ class Planner:
         stored = read_manifest(own)
         ready = {name: manifest.content for name in asset.upstream if (manifest := earlier[name].manifest)}
         waits_for = [name for name in asset.upstream if name not in ready]
+        waits_for += [link.label for link in self.inputs.links_of(asset) if not self._is_up_to_date(link)]
         # An upstream that has yet to run is taken as unchanged, so that the reasons given are certain ones.
         assumed = stored.ingredients.upstream if stored else {}
         upstream = {name: ready.get(name) or assumed.get(name, "") for name in asset.upstream}
@@ -106,14 +95,20 @@ class Planner:
         else:
             reasons = list(filter(None, [damage(own, stored)]))
 
-        folder = self.store.variant(asset.name, ingredients) if self.pipeline.is_variant else own
+        folder = self.store.variant(work_name(asset.name, ingredients)) if self.pipeline.is_variant else own
         if waits_for:
             return Plan(ingredients, folder, reasons=reasons, waits_for=waits_for)
         if folder != own and (kept := read_manifest(folder)) and not damage(folder, kept):
-            return Plan(ingredients, folder, kept)
+            return Plan(ingredients, folder, kept, stamp=stamp(folder))
         if not reasons:
-            return Plan(ingredients, own, stored)
+            return Plan(ingredients, own, stored, stamp=stamp(own))
         return Plan(ingredients, folder, reasons=reasons, rejection=self.store.rejection(ingredients))
+
+    def _is_up_to_date(self, link: Link) -> bool:
+        if link.label not in self._fresh_links:
+            plans = Planner(link.pipeline).plans(link.pipeline.study.leading_to(link.asset))
+            self._fresh_links[link.label] = plans[link.asset.name].manifest is not None
+        return self._fresh_links[link.label]
 
     def _ingredients(self, asset: Asset) -> Ingredients:
         """Everything but the upstream. An asset's checks count as part of it."""
@@ -122,7 +117,9 @@ class Planner:
             if {Provenance, type(self.pipeline.settings)} & set(asset.parameters.values()):
                 described = self._describe(type(self.pipeline.settings).model_fields)
             else:
-                described = self._describe(key for step in steps for key in self.settings_for(step).values())
+                described = self._describe(
+                    key for step in steps for key in step.setting_keys(self.pipeline.settings).values()
+                )
             described.code = self._index.hashes(step.function for step in steps)
             self._own_ingredients[asset.name] = described
         return self._own_ingredients[asset.name]
@@ -131,7 +128,7 @@ class Planner:
         described = Ingredients()
         for key, value in flatten({key: getattr(self.pipeline.settings, key) for key in keys}):
             if isinstance(value, Path):
-                described.inputs[key] = self.input_hashes[key]
-            elif not key.startswith(_UNHASHED):
+                described.inputs[key] = self.inputs.hashes[key]
+            elif key.partition(".")[0] not in Operation.model_fields:
                 described.settings[key] = json.dumps(value, ensure_ascii=False, default=str)
         return described

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 import warnings
 from importlib.resources import files
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 from studyline.errors import InputError
 from studyline.orchestration.pipeline import check_name
 from studyline.orchestration.study import find_study, study_names
-from studyline.orchestration.versioning import dvc, refuse_taken_name, write_stages
+from studyline.orchestration.versioning import refuse_taken_name, write_stages
 from studyline.orchestration.workspace import Workspace
 
 WORKSPACE_FILES = {
@@ -17,26 +18,27 @@ WORKSPACE_FILES = {
     ".dvcignore": "__pycache__/\n.DS_Store\n",
     "data/README.md": (
         "Put your own files in `raw/`. Each pipeline's outputs are in a folder of its name, versioned by DVC.\n"
-        "`.variants/` holds runs with `--set`, and `.work/` unfinished work. Both can be deleted between runs.\n"
+        "`.variants/` holds runs with `--set`, and `.work/` unfinished work. `studyline clean` prunes both.\n"
     ),
     "mlflow/README.md": (
-        "MLflow's database and artifacts. A run restores its own entries, so they are not versioned.\n"
-        "To browse them, from the workspace:\n\n"
-        "    MLFLOW_DISABLE_TELEMETRY=true mlflow server --backend-store-uri sqlite:///mlflow/mlflow.db --workers 1\n"
+        "MLflow's database and artifacts, which `studyline ui` shows. They are not versioned.\n"
+        "A run restores its own entry, but earlier runs and model versions are only here.\n"
     ),
 }
 GIT_IGNORES = """\
-# Data is DVC's to version. Git keeps only the pointers and the headline metrics.
+# Data is DVC's to version. Git keeps only the pointers, the inputs' hashes and the headline metrics.
 /data/**
 !/data/**/
 !/data/README.md
 !/data/**/*.dvc
+!/data/*/inputs.json
 !/data/*/metrics.json
 /data/.*/
-/data/raw/metrics.json
+/data/raw/*.json
 /mlflow/*
 !/mlflow/README.md
 /.dagster/
+/studyline.yaml
 """
 
 
@@ -66,7 +68,7 @@ def create_workspace(folder: Path) -> Workspace:
             )
         subprocess.run(["git", "init", "--quiet"], cwd=workspace.root, check=True, capture_output=True)
     if not (workspace.root / ".dvc").exists():
-        dvc(workspace, "init").check_returncode()
+        subprocess.run([sys.executable, "-P", "-m", "dvc", "init"], cwd=workspace.root, check=True, capture_output=True)
         (workspace.root / ".dvc" / "config").write_text("[core]\n    analytics = false\n    check_update = false\n")
     write_stages(workspace)
     return workspace

@@ -1,22 +1,23 @@
-"""Bringing one asset up to date: reuse it, or compute it, check it and publish it."""
+"""Bringing one asset up to date: reuse it, or have it computed and checked, and publish it."""
 
-import time
-from collections.abc import Callable, Collection, Iterator
+import shutil
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from filelock import Timeout
 
 from studyline.errors import InputError, listing
 from studyline.evidence.provenance import Provenance
-from studyline.orchestration.environment import environment
-from studyline.orchestration.fingerprint import hash_input
+from studyline.orchestration.environment import git_state
 from studyline.orchestration.pipeline import Pipeline
+from studyline.orchestration.places import place_for
 from studyline.orchestration.planning import Plan, Planner
-from studyline.orchestration.store import Manifest, Verdict, stored_files
-from studyline.orchestration.study import Asset, Context, Step
+from studyline.orchestration.store import Manifest, stamp, work_name
+from studyline.orchestration.study import Asset
+from studyline.orchestration.task import Made, Place, Say, Task
 
 
 @dataclass(frozen=True)
@@ -31,115 +32,120 @@ class Outcome:
 class Runner:
     """One run of a pipeline. Every step plans for itself, so Dagster may be asked for any asset alone."""
 
-    def __init__(self, pipeline: Pipeline, say: Callable[[str], None], forced: Collection[str] = ()) -> None:
+    def __init__(self, pipeline: Pipeline, say: Say, forced: Collection[str] = (), place: Place | None = None) -> None:
         self.pipeline, self.say, self.forced = pipeline, say, forced
-        self.planner = Planner(pipeline)
+        self.planner, self._place = Planner(pipeline), place or place_for(pipeline.settings.compute)
+        self._store, self._warned = self.planner.store, set[str]()
 
     def bring_up_to_date(self, asset: Asset) -> Outcome:
-        with self.exclusive():
-            needed = self.pipeline.study.leading_to(asset)
+        outcome = None
+        while outcome is None:
+            plan = self.look(asset)[asset.name]
+            outcome = self._settled(asset, plan) or self._claim(asset, work_name(asset.name, plan.ingredients))
+        inputs = self.planner.inputs
+        for key in inputs.absent:
+            self.warn(f"{inputs.describe_absence(key)}, so its recorded hash stands for it.")
+        if inputs.read_by(asset) and not self.pipeline.is_variant:
+            with self._store.lock():
+                inputs.record()
+        return outcome
+
+    def warn(self, message: str) -> None:
+        """Once in a run."""
+        if message not in self._warned:
+            self._warned.add(message)
+            self.say(f"warning: {message}")
+
+    def look(self, asset: Asset) -> dict[str, Plan]:
+        """The plans of an asset and its upstream, which must be up to date."""
+        needed = self.pipeline.study.leading_to(asset)
+        with self._store.lock():
             for each in needed:
-                self.planner.store.recover(each.name)
+                self._store.recover(each.name)
             plans = self.planner.plans(needed)
-            plan, forced = plans[asset.name], asset.name in self.forced
-            if plan.waits_for:
-                faults = [fault for each in plans.values() if each.rejection for fault in each.rejection.faults]
-                raise InputError(
-                    *faults,
-                    f"{asset.name} needs {listing(plan.waits_for)} to be up to date. Run the whole pipeline.",
-                )
-            if plan.manifest and not forced:
-                self.say(f"{asset.name}: reused")
-                return Outcome("reused", plan.folder, plan.manifest, [])
-            if plan.rejection and not forced:
-                return Outcome("failed", plan.folder, plan.rejection, plan.reasons)
-            return self._compute(asset, plans, ["it was forced"] * forced + plan.reasons)
+        if waits_for := plans[asset.name].waits_for:
+            faults = [fault for each in plans.values() if each.rejection for fault in each.rejection.faults]
+            raise InputError(
+                *faults, f"{asset.name} needs {listing(waits_for)} to be up to date. Run the whole pipeline."
+            )
+        return plans
+
+    def _settled(self, asset: Asset, plan: Plan) -> Outcome | None:
+        if asset.name in self.forced:
+            return None
+        if plan.manifest:
+            self.say(f"{asset.name}: reused")
+            return Outcome("reused", plan.folder, plan.manifest, [])
+        return Outcome("failed", plan.folder, plan.rejection, plan.reasons) if plan.rejection else None
+
+    def _claim(self, asset: Asset, work: str) -> Outcome | None:
+        """Do a piece of work, unless another run does it first. None if another run changed what it rests on."""
+        with self._sole_owner(asset, work):
+            plans = self.look(asset)
+            if work_name(asset.name, plans[asset.name].ingredients) != work:
+                return None
+            return self._settled(asset, plans[asset.name]) or self._compute(asset, work, plans)
 
     @contextmanager
-    def exclusive(self) -> Iterator[None]:
-        lock = self.pipeline.workspace.lock(f"pipeline-{self.pipeline.name}")
+    def _sole_owner(self, asset: Asset, work: str) -> Iterator[None]:
+        lock = self._store.lock(work)
         try:
             lock.acquire(timeout=2)
         except Timeout:
-            self.say(f"waiting for another run of {self.pipeline.name}")
+            self.say(f"{asset.name}: waiting for another run, which is computing it")
             lock.acquire()
         try:
             yield
         finally:
             lock.release()
 
-    def _compute(self, asset: Asset, plans: dict[str, Plan], reasons: list[str]) -> Outcome:
-        pipeline, store, plan = self.pipeline, self.planner.store, plans[asset.name]
+    def _compute(self, asset: Asset, work: str, plans: dict[str, Plan]) -> Outcome | None:
+        plan, kept = plans.pop(asset.name), self._store.kept(work)
+        reasons = ["it was forced"] * (asset.name in self.forced) + plan.reasons
+        self.planner.inputs.refuse_absent(asset, reasons)
         self.say(f"{asset.name}: running, because {'; '.join(reasons)}")
-        started = time.monotonic()
-        with store.staging() as staged:
-            context = Context(
-                folder=staged,
-                restricted=pipeline.settings.restricted,
-                compute=pipeline.settings.compute,
-                progress=lambda message: self.say(f"{asset.name}: {message}"),
+        if kept.exists():
+            self.say(f"{asset.name}: going on from the work of a run that was stopped")
+
+        folders = {name: each.folder for name, each in plans.items()}
+        with self._store.scratch(work) as scratch:
+            task = Task(
+                asset.name, self.pipeline.settings, plan.ingredients, folders, self._origin(plans), scratch, kept
             )
-            folders = {name: each.folder for name, each in plans.items()} | {asset.name: staged}
-            self._call(asset, context, folders, plans)
-            checks = {
-                check.name: _validate(self._call(check, context, folders, plans))
-                for check in pipeline.study.checks_of(asset)
-            }
-            for key, digest in plan.ingredients.inputs.items():
-                if hash_input(pipeline.inputs[key]) != digest:
-                    raise InputError(f"{pipeline.inputs[key].name} changed during the run. Run again once it is saved.")
+            try:
+                made = self._place(task, lambda message: self.say(f"{asset.name}: {message}"))
+            except Exception:
+                if self._overtaken(plans):
+                    return None
+                raise
+            shutil.rmtree(kept, ignore_errors=True)
+            self.planner.inputs.refuse_changed(asset)
+            return None if self._overtaken(plans) else self._publish(asset, work, made, reasons)
 
-            manifest = Manifest(
-                ingredients=plan.ingredients,
-                files=stored_files(staged),
-                checks=checks,
-                warnings=context.warnings,
-                metadata=context.metadata,
-                curves=context.curves,
-                environment=environment(pipeline),
-                seconds=round(time.monotonic() - started, 1),
-            )
-            folder = store.variant(asset.name, plan.ingredients) if pipeline.is_variant else store.own(asset.name)
-            if manifest.faults:
-                store.reject(manifest)
-                return Outcome("failed", folder, manifest, reasons)
-            if kept := store.publish(staged, manifest, folder):
-                self.say(
-                    f"warning: {asset.name} held other files. They are now in {pipeline.workspace.relative(kept)}."
-                )
-        self.say(f"{asset.name}: computed in {manifest.seconds} s")
-        return Outcome("computed", folder, manifest, reasons)
+    def _overtaken(self, upstream: dict[str, Plan]) -> bool:
+        """Whether an upstream folder was replaced while the step may have been reading it."""
+        with self._store.lock():
+            return any(plan.stamp != stamp(plan.folder) for plan in upstream.values())
 
-    def _call(self, step: Step, context: Context, folders: dict[str, Path], plans: dict[str, Plan]) -> Any:
-        arguments = {
-            name: getattr(self.pipeline.settings, key) for name, key in self.planner.settings_for(step).items()
-        }
-        for name, kind in step.parameters.items():
-            if kind is Context:
-                arguments[name] = context
-            elif kind is Path:
-                arguments[name] = folders[name]
-            elif kind is Provenance:
-                arguments[name] = self._provenance(plans)
-            elif kind is type(self.pipeline.settings):
-                arguments[name] = self.pipeline.settings
-        return step.function(**arguments)
+    def _publish(self, asset: Asset, work: str, made: Made, reasons: list[str]) -> Outcome:
+        folder = self._store.variant(work) if self.pipeline.is_variant else self._store.own(asset.name)
+        with self._store.lock():
+            if made.manifest.faults:
+                self._store.reject(made.manifest)
+                return Outcome("failed", folder, made.manifest, reasons)
+            if moved := self._store.publish(made.folder, made.manifest, folder):
+                self.warn(f"{asset.name} held other files. They are now in {self.pipeline.workspace.relative(moved)}.")
+        self.say(f"{asset.name}: computed in {made.manifest.seconds} s")
+        return Outcome("computed", folder, made.manifest, reasons)
 
-    def _provenance(self, plans: dict[str, Plan]) -> Provenance:
-        checks, warnings = [], []
-        for asset, plan in plans.items():
-            for name, verdict in (plan.manifest.checks if plan.manifest else {}).items():
-                met = verdict.expectations - len(verdict.warnings)
-                checks.append(
-                    f"The data check '{name}' passed on {asset}: {met} of {verdict.expectations} expectations were met."
-                )
-            warnings += plan.manifest.all_warnings if plan.manifest else []
-        return Provenance(
-            self.pipeline.name, self.planner.described_settings(), checks, warnings, environment(self.pipeline)
-        )
-
-
-def _validate(suites: Any) -> Verdict:
-    from studyline.orchestration.checks import validate  # takes seconds to import
-
-    return validate(suites)
+    def _origin(self, upstream: dict[str, Plan]) -> Provenance:
+        manifests = {asset: plan.manifest for asset, plan in upstream.items() if plan.manifest}
+        checks = [
+            f"The data check '{name}' passed on {asset}: "
+            f"{verdict.expectations - len(verdict.warnings)} of {verdict.expectations} expectations were met."
+            for asset, manifest in manifests.items()
+            for name, verdict in manifest.checks.items()
+        ]
+        warnings = [warning for manifest in manifests.values() for warning in manifest.all_warnings]
+        settings = self.planner.described_settings()
+        return Provenance(self.pipeline.name, settings, checks, warnings, git_state(self.pipeline.workspace))

@@ -4,14 +4,16 @@ import json
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from studyline.errors import InputError, listing
-from studyline.orchestration.fingerprint import Ingredients, hash_files, hash_text
+from studyline.hashing import hash_files, hash_text
+from studyline.orchestration.fingerprint import Ingredients
 from studyline.orchestration.workspace import Workspace, write_whole
 
 FORMAT = 1
@@ -64,6 +66,19 @@ def read_manifest(folder: Path) -> Manifest | None:
         return None
 
 
+def stamp(folder: Path) -> tuple[int, int] | None:
+    """Changes whenever a folder is replaced, even by the same content."""
+    try:
+        found = (folder / MANIFEST).stat()
+    except FileNotFoundError:
+        return None
+    return found.st_ino, found.st_mtime_ns
+
+
+def work_name(asset: str, ingredients: Ingredients) -> str:
+    return f"{asset}-{ingredients.fingerprint[:16]}"
+
+
 def stored_files(folder: Path) -> dict[str, str]:
     return {name: digest for name, digest in hash_files(folder).items() if name != MANIFEST}
 
@@ -75,27 +90,57 @@ def damage(folder: Path, manifest: Manifest) -> str | None:
 
 
 class Store:
-    """The folders of one pipeline. Only the holder of the pipeline's lock may change them."""
+    """The folders of one pipeline.
+
+    Two kinds of lock guard them. Its own is held briefly, to look at the folders or to change them. That of a piece of
+    work is held while it is computed, so that runs share the work that they have in common and overlap in the rest.
+    """
 
     def __init__(self, workspace: Workspace, pipeline: str) -> None:
+        self._workspace, self._pipeline = workspace, pipeline
         self._own, self._variants = workspace.data / pipeline, workspace.data / ".variants" / pipeline
         self._work = workspace.work / "pipelines" / pipeline
 
     def own(self, asset: str) -> Path:
         return self._own / asset
 
-    def variant(self, asset: str, ingredients: Ingredients) -> Path:
-        return self._variants / f"{asset}-{ingredients.fingerprint[:16]}"
+    def variant(self, work: str) -> Path:
+        return self._variants / work
+
+    def kept(self, work: str) -> Path:
+        return self._work / "kept" / work
+
+    def lock(self, work: str = "") -> FileLock:
+        return self._workspace.lock(f"pipeline-{self._pipeline}.{work}")
 
     @contextmanager
-    def staging(self) -> Iterator[Path]:
-        folder = self._work / "staging"
-        shutil.rmtree(folder, ignore_errors=True)  # a killed run's
-        folder.mkdir(parents=True)
+    def scratch(self, work: str) -> Iterator[Path]:
+        """A new folder, for the holder of the work's lock. A killed run's worker may still be writing in its own."""
+        (staging := self._work / "staging").mkdir(parents=True, exist_ok=True)
+        shutil.rmtree(staging / work, ignore_errors=True)
+        self._remove_idle(staging)
+        (staging / work).mkdir(exist_ok=True)
         try:
-            yield folder
+            yield Path(tempfile.mkdtemp(dir=staging / work))
         finally:
-            shutil.rmtree(folder, ignore_errors=True)
+            shutil.rmtree(staging / work, ignore_errors=True)
+
+    def prune(self) -> int | None:
+        """Remove partial work and variants, and return their size in bytes. While a step runs, nothing is done."""
+        with self.lock():
+            self._remove_idle(self._work / "staging")
+            if any(self._work.glob("staging/*")):
+                return None
+            folders = (self._variants, self._work / "kept")
+            size = sum(file.stat().st_size for folder in folders for file in folder.rglob("*") if file.is_file())
+            for folder in folders:
+                shutil.rmtree(folder, ignore_errors=True)
+            return size
+
+    def _remove_idle(self, staging: Path) -> None:
+        for folder in staging.glob("*"):
+            with suppress(Timeout), self.lock(folder.name).acquire(blocking=False):
+                shutil.rmtree(folder, ignore_errors=True)
 
     def publish(self, staged: Path, manifest: Manifest, folder: Path) -> Path | None:
         """Swap a finished folder in. A folder cannot be replaced in one step, so `recover` covers the gap.
@@ -110,10 +155,11 @@ class Store:
             old = read_manifest(folder)
             if stored_files(folder).keys() - (old.files if old else {}):
                 kept = Path(tempfile.mkdtemp(prefix=f"{folder.name}.kept-", dir=folder.parent))
+            shutil.rmtree(replaced, ignore_errors=True)
             replaced.parent.mkdir(exist_ok=True)
             folder.rename(kept or replaced)
         staged.rename(folder)
-        shutil.rmtree(replaced.parent, ignore_errors=True)
+        shutil.rmtree(replaced, ignore_errors=True)
         return kept
 
     def recover(self, asset: str) -> None:
@@ -132,3 +178,9 @@ class Store:
 
     def _rejected(self, ingredients: Ingredients) -> Path:
         return self._work / "rejected" / ingredients.fingerprint
+
+
+def prune(workspace: Workspace) -> dict[str, int | None]:
+    """`Store.prune` for every pipeline that has left anything, deleted ones too."""
+    folders = (*(workspace.work / "pipelines").glob("*"), *(workspace.data / ".variants").glob("*"))
+    return {name: Store(workspace, name).prune() for name in sorted({each.name for each in folders if each.is_dir()})}

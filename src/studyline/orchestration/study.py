@@ -9,12 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from studyline.errors import InputError, suggestion
+from studyline.evidence.provenance import Provenance
+from studyline.kept import Kept
 from studyline.settings import Compute, PipelineSettings
 
 if TYPE_CHECKING:
     import polars as pl
 
     from studyline.evidence.rules import Suite
+    from studyline.evidence.validation import Validation
 
 Role = Literal["data", "model", "evaluation", "report"]
 _PACKAGE = "studyline.assets"
@@ -29,8 +32,10 @@ class Context:
     restricted: bool
     compute: Compute
     progress: Callable[[str], None]
+    kept: Kept
+    """For partial work. It is there again if the step is killed and rerun, and removed once the step has succeeded."""
     metadata: dict[str, Any] = field(default_factory=dict)
-    """Aggregates for Dagster to show."""
+    """Aggregates for Dagster to show. `figure` may name a PNG file in the folder."""
     warnings: list[str] = field(default_factory=list)
     """Shown by every run that uses the output, and at the top of the report. They must hold no one's data."""
     curves: dict[str, list[float]] = field(default_factory=dict)
@@ -63,6 +68,17 @@ class Step:
     def upstream(self) -> list[str]:
         return [name for name, kind in self.parameters.items() if kind is Path]
 
+    def setting_keys(self, settings: PipelineSettings) -> dict[str, str]:
+        """The key of the setting that each parameter stands for, unless it is supplied or an asset."""
+        fields = type(settings).model_fields
+        by_type = {described.annotation: key for key, described in fields.items()}
+        supplied = (Path, Context, Provenance, type(settings))
+        return {
+            name: name if name in fields else by_type[kind]
+            for name, kind in self.parameters.items()
+            if kind not in supplied
+        }
+
 
 @dataclass(frozen=True)
 class Asset(Step):
@@ -79,7 +95,7 @@ def asset(*, role: Role) -> Callable[[Callable[..., None]], Asset]:
 
     Args:
         role: A `model` is registered in MLflow and used by `predict`. An `evaluation` saves `Results`. A
-            `report` writes `index.html` and `figures/`, and alone may be shared from a restricted pipeline.
+            `report` writes `index.html` and `figures/`.
     """
     return lambda function: Asset(function, role)
 
@@ -100,6 +116,13 @@ class Study:
     """A pipeline file, from a user's data, the path to write for it, and the `--read` options."""
     predict: Callable[[Path, Any, Any, dict[str, object]], "pl.DataFrame"]
     """Predictions, from the model's folder, a path or data frame, the settings if known, and `--read`."""
+    rescore: "Callable[..., list[Validation]] | None" = None
+    """Given models' folders, and by name those upstream of the model, each one's score on the same validation rows.
+
+    It raises `InputError` if one cannot be scored on them.
+    """
+    headline: Sequence[str] = ()
+    """The metrics that `compare` shows, where * stands for anything."""
 
     def asset(self, name: str) -> Asset:
         by_name = {asset.name: asset for asset in self.assets}

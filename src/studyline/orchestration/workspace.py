@@ -40,6 +40,10 @@ class Workspace:
         """Unfinished and rejected work, and locks. It is outside DVC's outputs."""
         return self.data / ".work"
 
+    @property
+    def dagster_home(self) -> Path:
+        return self.root / ".dagster"
+
     def pipeline_files(self) -> dict[str, Path]:
         files = sorted([*self.pipelines.glob("*.yml"), *self.pipelines.glob("*.yaml")], reverse=True)
         return dict(sorted({file.stem: file for file in files if not file.name.startswith(".")}.items()))

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 import polars as pl
 
@@ -19,6 +19,8 @@ TABLES = pl.Schema(
 
 @dataclass(frozen=True)
 class Harmonised:
+    FILES: ClassVar = ("visits.parquet", "attrition.csv", "tables.csv", "dictionary.csv", "warnings.json")
+
     visits: pl.DataFrame
     """One row for each cohort, subject and visit date, in the columns of `dictionary`. All else is aggregate."""
     attrition: pl.DataFrame
@@ -34,6 +36,10 @@ class Harmonised:
         write_table(self.tables, folder / "tables.csv")
         write_table(dictionary(), folder / "dictionary.csv")
         (folder / "warnings.json").write_text(json.dumps(self.warnings, indent=2) + "\n")
+
+    @classmethod
+    def is_in(cls, folder: Path) -> bool:
+        return all((folder / name).is_file() for name in cls.FILES)
 
     @classmethod
     def load(cls, folder: Path) -> Self:

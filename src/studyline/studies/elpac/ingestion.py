@@ -1,17 +1,27 @@
 """From a pipeline's source to `visits.parquet`: typed, with everyone in it, and with nothing fitted."""
 
+import shutil
 from pathlib import Path
 
 import polars as pl
 
+from studyline.errors import InputError
 from studyline.exports import write_table
 from studyline.sources.adni_nacc.harmonise import harmonise
+from studyline.sources.adni_nacc.harmonised import Harmonised
 from studyline.sources.table import Table
 from studyline.sources.table_files import read_table
 from studyline.studies.elpac.cohort import identifiers_of
 from studyline.studies.elpac.protocol import Protocol
 from studyline.studies.elpac.recruitment import protocol_of
-from studyline.studies.elpac.settings import DownloadsSource, SimulatedDownloads, SimulatedSource, Source, TableSource
+from studyline.studies.elpac.settings import (
+    DownloadsSource,
+    HarmonisedSource,
+    SimulatedDownloads,
+    SimulatedSource,
+    Source,
+    TableSource,
+)
 from studyline.studies.elpac.simulate import simulate
 from studyline.studies.elpac.simulated.downloads import simulate_downloads
 
@@ -31,6 +41,8 @@ def ingest(source: Source, folder: Path, restricted: bool, warnings: list[str]) 
             harmonised = harmonise(source.adni, source.nacc, source)
             harmonised.save(folder)
             warnings += harmonised.warnings
+        case HarmonisedSource():
+            warnings += _adopt(source.path, folder).warnings
         case SimulatedSource():
             simulation, protocol = simulate(source), protocol_of(source)
             simulation.table.write_csv(folder / "simulated.csv")
@@ -47,6 +59,18 @@ def ingest(source: Source, folder: Path, restricted: bool, warnings: list[str]) 
             aligned = harmonised.visits.select(key).join(truth.visits, key, how="left", maintain_order="left")
             _write_truth(folder, aligned, truth.loadings)
     return int(pl.scan_parquet(folder / "visits.parquet", glob=False).select(pl.len()).collect().item())
+
+
+def _adopt(upstream: Path, folder: Path) -> Harmonised:
+    if not Harmonised.is_in(upstream):
+        raise InputError(
+            f"source.path: {upstream.name} is not the `harmonised` folder of a pipeline on ADNI's or NACC's downloads. "
+            "For that of a table, give `kind: table` and the path of its visits.parquet."
+        )
+    for name in (*Harmonised.FILES, "truth.parquet", "true_loadings.parquet"):
+        if (upstream / name).exists():
+            shutil.copyfile(upstream / name, folder / name)
+    return Harmonised.load(folder)
 
 
 def _typed(table: Table, protocol: Protocol, restricted: bool) -> pl.DataFrame:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
 from studyline.errors import listing
-from studyline.settings import Names, PipelineSettings, Settings
+from studyline.settings import InputPath, Names, PipelineSettings, Settings
 from studyline.sources.adni_nacc.settings import Downloads, ReadingRules
 from studyline.sources.settings import TableFile
 from studyline.studies.elpac.alzheimers import AlzheimersProtocol
@@ -23,6 +23,13 @@ class TableSource(Protocol, TableFile):
 
 class DownloadsSource(AlzheimersProtocol, Downloads):
     """ADNI's and NACC's tables, as they were downloaded."""
+
+
+class HarmonisedSource(AlzheimersProtocol):
+    """The `harmonised` asset of a pipeline on ADNI's or NACC's downloads."""
+
+    kind: Literal["harmonised"] = "harmonised"
+    path: InputPath
 
 
 class _Simulation(Settings):
@@ -50,7 +57,7 @@ class SimulatedSource(_Simulation):
     """The share of people who come a second time."""
 
 
-Source = TableSource | DownloadsSource | SimulatedSource | SimulatedDownloads
+Source = TableSource | DownloadsSource | HarmonisedSource | SimulatedSource | SimulatedDownloads
 
 
 class ModelSettings(Settings):
@@ -139,12 +146,13 @@ class ElpacSettings(PipelineSettings):
     source: Annotated[
         Annotated[TableSource, Tag("<table>")]
         | Annotated[DownloadsSource, Tag("<adni_nacc>")]
+        | Annotated[HarmonisedSource, Tag("<harmonised>")]
         | Annotated[SimulatedSource, Tag("<simulated>")]
         | Annotated[SimulatedDownloads, Tag("<simulated_adni_nacc>")],
         Discriminator(
             lambda source: f"<{_kind(source)}>",
             custom_error_type="unknown_kind",
-            custom_error_message="Expected a `kind` of table, adni_nacc, simulated or simulated_adni_nacc.",
+            custom_error_message="Expected a `kind` of table, adni_nacc, harmonised, simulated or simulated_adni_nacc.",
         ),
     ]
     model: ModelSettings = ModelSettings()
@@ -160,7 +168,9 @@ class ElpacSettings(PipelineSettings):
         """ADNI's and NACC's data is restricted, also where it comes as a table of the user's own."""
         if not (isinstance(data, dict) and isinstance(source := data.get("source"), dict)):
             return data
-        theirs = _kind(source) == "adni_nacc" or str(source.get("id")).lower() in _RESTRICTED_IDENTIFIERS
+        theirs = (
+            _kind(source) in ("adni_nacc", "harmonised") or str(source.get("id")).lower() in _RESTRICTED_IDENTIFIERS
+        )
         return data | {"restricted": True} if theirs and data.get("restricted") is None else data
 
     @model_validator(mode="after")

@@ -87,6 +87,21 @@ class Standardiser(BaseModel):
             ]
         )
 
+    def log_slopes(self, frame: pl.DataFrame) -> Array:
+        """(N, D): the log of each standardised value's derivative by the measured one."""
+        features = self.design.features
+
+        def at(transformed: float) -> Array:
+            levels = {name: pl.lit(float(_BACKWARD[each.transform](transformed))) for name, each in features.items()}
+            return self.standardise(frame.with_columns(**levels))
+
+        # All after the transform is linear, and either logarithm's log slope is minus itself.
+        curvature = [
+            -_FORWARD[each.transform](frame[name].to_numpy()) * (each.transform != "none")
+            for name, each in features.items()
+        ]
+        return np.asarray(np.log(np.abs(at(1) - at(0))) + np.column_stack(curvature))
+
     def restore(self, scores: Array, frame: pl.DataFrame) -> Array:
         """Standardised values back in each feature's own units, for the covariates and batches of the frame's rows."""
         predictors, restored = self._predictors(frame), []

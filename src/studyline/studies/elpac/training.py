@@ -1,7 +1,9 @@
 """Fitting ELPAC to a cohort: standardise, warm start, variational inference, and the encoder."""
 
+import json
 import math
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -9,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
+from studyline.kept import NOTHING_KEPT, Kept
 from studyline.learning import fit as learning
 from studyline.settings import Compute
 from studyline.studies.elpac.anchoring import Anchoring, anchor_stages
@@ -29,6 +32,8 @@ _PINNING = 100  # nats against any other cell
 _SIGNS = {"up": 1.0, "down": -1.0, "free": 0.0}
 _LEAST_NOISE, _LEAST_DISCRETE_NOISE = 0.02, 0.5  # of a feature's variance in the cohort
 
+Curves = dict[str, list[float]]
+
 
 @dataclass(frozen=True)
 class Trainer:
@@ -38,10 +43,12 @@ class Trainer:
     training: TrainingSettings = field(default_factory=TrainingSettings)
     seed: int = 0
     compute: Compute = field(default_factory=Compute)
+    kept: Kept = NOTHING_KEPT
+    """Holds finished fits and checkpoints, so that a step that was killed goes on where it stopped."""
 
     def fit(
         self, cohort: pl.DataFrame, structure: ModelSettings, *, amortise: bool = True, after: Elpac | None = None
-    ) -> tuple[Elpac, dict[str, list[float]]]:
+    ) -> tuple[Elpac, Curves]:
         """The model, for fixed numbers of subtypes and axes, and its loss curves.
 
         Args:
@@ -49,6 +56,23 @@ class Trainer:
                 from it, and axes only describe what is left: the two-step control.
         """
         cohort = cohort.sort(columns_of(self.design))  # the order of a file's rows must not matter
+        recipe = (self.design, structure, self.training, self.seed, amortise, after and after.description)
+        kept = self.kept.under(repr(recipe), cohort.hash_rows().to_numpy().tobytes())
+        if finished := _finished(kept):
+            return finished
+
+        def write(folder: Path) -> None:
+            model.save(folder)
+            (folder / "curves.json").write_text(json.dumps(curves), encoding="utf-8")
+
+        model, curves = replace(self, kept=kept)._fit(cohort, structure, amortise, after)
+        kept.keep(write)
+        # A loaded model is laid out otherwise in memory, which can change last bits. So both ways use the loaded one.
+        return _finished(kept) or (model, curves)
+
+    def _fit(
+        self, cohort: pl.DataFrame, structure: ModelSettings, amortise: bool, after: Elpac | None
+    ) -> tuple[Elpac, Curves]:
         labels, weights = anchors(cohort, self.design), visit_weights(cohort[self.design.id])
         standardiser = Standardiser.fit(cohort, self.design, labels == HEALTHY, weights)
         x = standardiser.standardise(cohort)
@@ -91,8 +115,10 @@ class Trainer:
     def _train(
         self, module: GlobalPosterior | EncoderTraining, batches: Batches, steps: int, label: str
     ) -> list[float]:
-        epochs = math.ceil(steps / STEPS_PER_EPOCH)
-        return learning.fit(module, batches, epochs=epochs, seed=self.seed, compute=self.compute, label=label)
+        epochs, kept = math.ceil(steps / STEPS_PER_EPOCH), self.kept.under(label)
+        return learning.fit(
+            module, batches, epochs=epochs, seed=self.seed, compute=self.compute, label=label, kept=kept
+        )
 
     def _permitted(self, structure: ModelSettings) -> Tensor:
         numbers = range(1, int(structure.subtypes) + 1)
@@ -120,6 +146,11 @@ class Trainer:
             members=one_hot(torch.tensor(self.design.membership)).T.float(),
             terminal=torch.tensor(np.array(terminal)).float(),
         )
+
+
+def _finished(kept: Kept) -> tuple[Elpac, Curves] | None:
+    folder = kept.find()
+    return (Elpac.load(folder), json.loads((folder / "curves.json").read_bytes())) if folder else None
 
 
 def _is_discrete(column: pl.Series) -> bool:

@@ -7,7 +7,6 @@ from studyline.evidence.provenance import Provenance
 from studyline.evidence.report import Section, write_report
 from studyline.evidence.results import Results
 from studyline.sources.adni_nacc.harmonised import Harmonised
-from studyline.sources.adni_nacc.settings import ReadingRules
 from studyline.studies.elpac.evaluation import Fits
 from studyline.studies.elpac.report.cohort_sections import cohort_sections
 from studyline.studies.elpac.report.methods import counted, methods
@@ -20,7 +19,7 @@ from studyline.studies.elpac.settings import ElpacSettings
 def write(
     folder: Path, harmonised: Path, fits: Fits, results: Results, settings: ElpacSettings, provenance: Provenance
 ) -> None:
-    downloads = Harmonised.load(harmonised) if isinstance(settings.source, ReadingRules) else None
+    downloads = Harmonised.load(harmonised) if Harmonised.is_in(harmonised) else None
     paragraph = methods(fits, settings)
     (folder / "methods.txt").write_text(paragraph + "\n", encoding="utf-8")
     headline = compared(fits, results) | {

@@ -1,0 +1,28 @@
+"""SHA-256 of text, files and folders."""
+
+import json
+from hashlib import file_digest, sha256
+from pathlib import Path
+
+
+def hash_text(text: str) -> str:
+    return sha256(text.encode()).hexdigest()
+
+
+def hash_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()
+
+
+def files_under(folder: Path) -> dict[str, Path]:
+    """By relative name, in order. DVC's pointers are left out, as are hidden files, which editors and others leave."""
+    files = {file.relative_to(folder).as_posix(): file for file in folder.rglob("*") if file.is_file()}
+    return {name: files[name] for name in sorted(files) if "/." not in f"/{name}" and not name.endswith(".dvc")}
+
+
+def hash_files(folder: Path) -> dict[str, str]:
+    return {name: hash_file(file) for name, file in files_under(folder).items()}
+
+
+def hash_path(path: Path) -> str:
+    return hash_text(json.dumps(hash_files(path))) if path.is_dir() else hash_file(path)

@@ -1,0 +1,110 @@
+"""Where a step's body runs: in this process, in a pool of processes, or on a cluster."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from studyline.errors import InputError, UnavailableError
+from studyline.orchestration.task import Made, Place, Say, Task
+from studyline.settings import Compute
+
+if TYPE_CHECKING:
+    from studyline.orchestration.cluster import Cluster
+
+POLL_SECONDS = 0.5
+_PROGRESS = "progress.txt"
+
+
+def place_for(compute: Compute) -> Place:
+    """Nothing is connected to until a step has to be computed."""
+    if compute.cluster:
+        return lambda task, say: cluster_for(compute, threading.Event()).run(task, say)
+    return Task.run
+
+
+def cluster_for(compute: Compute, stop: threading.Event) -> "Cluster":
+    with needs_cluster_extra("compute.cluster"):
+        from studyline.orchestration.cluster import Cluster
+
+    return Cluster(compute, stop)
+
+
+@contextmanager
+def needs_cluster_extra(key: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(f'{key}: it needs {error.name}. In Studyline\'s checkout: pip install ".[cluster]"') from None
+
+
+def run_as_worker(task: Task) -> Made:
+    """A worker starts no workers of its own. Its progress goes through the folder that both sides see."""
+
+    def say(message: str) -> None:
+        # The folder goes when a run is stopped, and this then ends the abandoned task too.
+        with (task.scratch / _PROGRESS).open("a", encoding="utf-8") as progress:
+            print(message, file=progress)
+
+    alone = task.settings.compute.model_copy(update={"workers": 1})
+    return replace(task, settings=task.settings.model_copy(update={"compute": alone})).run(say)
+
+
+def progress_relay(task: Task, say: Say, stop: threading.Event) -> Callable[[], None]:
+    """A function to call while waiting. It passes on what the worker has said, and raises if the run is to stop."""
+    file, relayed = task.scratch / _PROGRESS, 0
+
+    def relay() -> None:
+        nonlocal relayed
+        if stop.is_set():
+            raise InterruptedError("The run was stopped.")
+        lines = file.read_bytes().split(b"\n")[:-1] if file.exists() else []
+        for line in lines[relayed:]:
+            say(line.decode())
+        relayed = len(lines)
+
+    return relay
+
+
+@contextmanager
+def process_pool(workers: int, stop: threading.Event) -> Iterator[Place]:
+    """For several runs at once, each in a thread of this process."""
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), initializer=_end_with_parent)
+
+    def run(task: Task, say: Say) -> Made:
+        relay = progress_relay(task, say, stop)
+        relay()
+        try:
+            future = pool.submit(run_as_worker, task)
+            while not wait([future], POLL_SECONDS).done:
+                relay()
+            relay()
+            return future.result()
+        except BrokenProcessPool:
+            raise UnavailableError(
+                "A worker process was killed, perhaps for lack of memory. Lower compute.workers, and run it again."
+            ) from None
+
+    others = set(multiprocessing.active_children())
+    try:
+        yield run
+    finally:
+        for worker in set(multiprocessing.active_children()) - others:
+            worker.kill()
+        pool.shutdown(cancel_futures=True)
+
+
+def _end_with_parent() -> None:
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,76 @@
+"""The body of one step, which can be sent to any process that sees the workspace. It publishes nothing."""
+
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from studyline.evidence.provenance import Provenance
+from studyline.kept import Kept
+from studyline.orchestration.environment import software
+from studyline.orchestration.fingerprint import Ingredients
+from studyline.orchestration.store import Manifest, Verdict, stored_files
+from studyline.orchestration.study import Context, Step, find_study
+from studyline.settings import PipelineSettings
+
+Say = Callable[[str], None]
+
+
+class Made(NamedTuple):
+    folder: Path
+    manifest: Manifest
+
+
+@dataclass(frozen=True)
+class Task:
+    asset: str
+    settings: PipelineSettings
+    ingredients: Ingredients
+    upstream: dict[str, Path]
+    provenance: Provenance
+    scratch: Path
+    kept: Path
+
+    def run(self, say: Say) -> Made:
+        """Compute the asset and check it."""
+        started, study = time.monotonic(), find_study(self.settings.study)
+        asset, compute = study.asset(self.asset), self.settings.compute
+        # An attempt has a folder to itself, since a worker given up for dead may still be writing.
+        folder = Path(tempfile.mkdtemp(dir=self.scratch), asset.name)
+        folder.mkdir()
+        context = Context(folder, self.settings.restricted, compute, say, Kept(self.kept))
+        provenance = replace(self.provenance, environment=self.provenance.environment | software(compute))
+        self._call(asset, context, provenance)
+        checks = {check.name: _validate(self._call(check, context, provenance)) for check in study.checks_of(asset)}
+        manifest = Manifest(
+            ingredients=self.ingredients,
+            files=stored_files(folder),
+            checks=checks,
+            warnings=context.warnings,
+            metadata=context.metadata,
+            curves=context.curves,
+            environment=provenance.environment,
+            seconds=round(time.monotonic() - started, 1),
+        )
+        return Made(folder, manifest)
+
+    def _call(self, step: Step, context: Context, provenance: Provenance) -> Any:
+        supplied = {Context: context, Provenance: provenance, type(self.settings): self.settings}
+        folders = self.upstream | {self.asset: context.folder}
+        return step.function(
+            **{name: getattr(self.settings, key) for name, key in step.setting_keys(self.settings).items()},
+            **{name: folders[name] for name in step.upstream},
+            **{name: supplied[kind] for name, kind in step.parameters.items() if kind in supplied},
+        )
+
+
+Place = Callable[[Task, Say], Made]
+"""Where tasks run. `Task.run` is this process."""
+
+
+def _validate(suites: Any) -> Verdict:
+    from studyline.orchestration.checks import validate  # takes seconds to import
+
+    return validate(suites)

@@ -1,0 +1,137 @@
+"""`studyline ui`: Dagster's web server and daemon, MLflow's server and the reports, on loopback."""
+
+import json
+import signal
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from http.client import HTTPConnection, HTTPException
+
+from filelock import Timeout
+
+from studyline.errors import InputError, UnavailableError
+from studyline.orchestration.instance import open_instance
+from studyline.orchestration.pipeline import load_all
+from studyline.orchestration.report_server import report_server
+from studyline.orchestration.servers import Server, is_free, running
+from studyline.orchestration.services import Addresses
+from studyline.orchestration.task import Say
+from studyline.orchestration.tracking.database import Database
+from studyline.orchestration.workspace import Workspace
+
+_START_SECONDS = 180
+_HEALTH = {"dagster": "/server_info", "mlflow": "/health"}
+
+
+def serve(workspace: Workspace, port: int | None, say: Say, announce: Callable[[Addresses], None]) -> None:
+    """Until Ctrl-C or SIGTERM. The addresses are announced once they answer."""
+    stop = threading.Event()
+    for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(each, lambda *_: stop.set())
+    try:
+        only_one = workspace.lock("ui").acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"`studyline ui` is already running here, at {Addresses.of(workspace).dagster}.") from None
+    with only_one:
+        addresses = _choose_ports(workspace, port, say)
+        _prepare(workspace, addresses)
+        variables = {"DAGSTER_HOME": str(workspace.dagster_home), "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+        logs, commands = workspace.dagster_home / "servers", _commands(workspace, addresses)
+        with (
+            report_server(workspace, addresses.ports["reports"]) as reports,
+            running(commands, workspace.root, logs, variables) as servers,
+        ):
+            threading.Thread(target=reports.serve_forever, daemon=True).start()
+            _name_disabled(workspace, say)
+            if _await_answers(servers, addresses, stop):
+                announce(addresses)
+                _supervise(workspace, servers, addresses, say, stop)
+            reports.shutdown()
+
+
+def _choose_ports(workspace: Workspace, asked: int | None, say: Say) -> Addresses:
+    usual = Addresses.of(workspace)
+    candidates = [asked] if asked else range(usual.port, min(usual.port + 300, 65534), len(usual.ports))
+    for port in candidates:
+        if all(map(is_free, (chosen := replace(usual, port=port)).ports.values())):
+            if port != usual.port and not asked:
+                say(f"warning: a port from {usual.port} to {usual.port + 2} is in use. Earlier runs' links lead there.")
+            chosen.remember(workspace)
+            return chosen
+    raise InputError(f"A port from {candidates[0]} to {candidates[0] + 2} is in use. Choose three others with --port.")
+
+
+def _prepare(workspace: Workspace, addresses: Addresses) -> None:
+    """The servers would race a first run to make the tables."""
+    open_instance(workspace).dispose()
+    if not addresses.mlflow_server:
+        with workspace.lock("mlflow"):
+            (database := Database(workspace)).create()
+            database.relocate()
+
+
+def _commands(workspace: Workspace, addresses: Addresses) -> dict[str, list[str]]:
+    ports, database = addresses.ports, Database(workspace)
+    commands = {
+        "dagster": ["dagster_webserver", "--host=127.0.0.1", f"--port={ports['dagster']}", "-w", "workspace.yaml"],
+        "daemon": ["dagster._daemon", "run", "-w", "workspace.yaml"],
+    }
+    if not addresses.mlflow_server:
+        commands["mlflow"] = [
+            *("mlflow", "server", "--host=127.0.0.1", f"--port={ports['mlflow']}", "--workers=1"),
+            *(f"--backend-store-uri={database.uri}", f"--default-artifact-root={database.artifacts}"),
+            "--no-serve-artifacts",
+        ]
+    return commands
+
+
+def _await_answers(servers: list[Server], addresses: Addresses, stop: threading.Event) -> bool:
+    deadline, silent = time.monotonic() + _START_SECONDS, [each for each in servers if each.name in _HEALTH]
+    while silent := [each for each in silent if not _answers(addresses.ports[each.name], _HEALTH[each.name])]:
+        for server in servers:
+            server.check()
+        if time.monotonic() > deadline:
+            raise UnavailableError(f"{silent[0].name} has not answered in {_START_SECONDS} s. See {silent[0].log}.")
+        if stop.wait(0.2):
+            return False
+    return True
+
+
+def _supervise(
+    workspace: Workspace, servers: list[Server], addresses: Addresses, say: Say, stop: threading.Event
+) -> None:
+    """The daemon reloads the pipelines every minute by itself. The web server has to be told."""
+    known = _pipeline_times(workspace)
+    while not stop.wait(1):
+        for server in servers:
+            server.check()
+        if (found := _pipeline_times(workspace)) != known:
+            known = found
+            _name_disabled(workspace, say)
+            _answers(addresses.ports["dagster"], "/graphql", {"query": "mutation { reloadWorkspace { __typename } }"})
+
+
+def _pipeline_times(workspace: Workspace) -> list[tuple[str, int]]:
+    with suppress(FileNotFoundError):  # an editor is replacing one
+        return [(name, file.stat().st_mtime_ns) for name, file in workspace.pipeline_files().items()]
+    return []
+
+
+def _name_disabled(workspace: Workspace, say: Say) -> None:
+    for name, pipeline in load_all(workspace).items():
+        if isinstance(pipeline, InputError):
+            say(f"warning: the pipeline {name} is left out, and so is any schedule of it. {pipeline}")
+
+
+def _answers(port: int, path: str, posted: object = None) -> bool:
+    connection = HTTPConnection("127.0.0.1", port, timeout=30)
+    try:
+        body = json.dumps(posted) if posted else None
+        connection.request("POST" if posted else "GET", path, body, {"Content-Type": "application/json"})
+        return connection.getresponse().status == 200
+    except (OSError, HTTPException):
+        return False
+    finally:
+        connection.close()

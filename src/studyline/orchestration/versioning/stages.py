@@ -1,0 +1,124 @@
+"""`dvc.yaml`, generated from the pipelines."""
+
+import re
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from studyline.errors import InputError
+from studyline.orchestration.pipeline import Pipeline, load_all
+from studyline.orchestration.versioning.raw_inputs import keep_home
+from studyline.orchestration.workspace import Workspace, write_whole
+from studyline.orchestration.yaml_files import dump_yaml
+
+Stage = dict[str, Any]
+_HEADER = "# Studyline rewrites the stages that run it, from pipelines/. It keeps any others, without their comments.\n"
+_COMMAND = "studyline run "
+
+
+def write_stages(workspace: Workspace) -> list[Path]:
+    """A pipeline that does not load keeps the stage that it had. Returns the inputs that are restricted."""
+    pipelines = load_all(workspace)
+    loaded = {name: each for name, each in pipelines.items() if isinstance(each, Pipeline)}
+    with workspace.lock("dvc-yaml"):
+        document, committed = _read(workspace), _committed(workspace)
+        stages = {
+            name: stage for name, stage in document["stages"].items() if name in pipelines or not _is_ours(name, stage)
+        }
+        for name, pipeline in loaded.items():
+            if name not in stages or _is_ours(name, stages[name]):
+                stages[name] = stage_of(pipeline, committed)
+        document |= {"stages": stages} | _diffed(workspace, document)
+        write_whole(workspace.root / "dvc.yaml", _HEADER + dump_yaml(document))
+
+        restricted = [path for each in loaded.values() if each.settings.restricted for path in each.inputs.values()]
+        for name in pipelines.keys() - loaded.keys():
+            if stages.get(name, {}).get("meta") == {"restricted": True}:
+                restricted += [workspace.root / path for path in stages[name]["deps"]]
+        keep_home(workspace, restricted)
+    return restricted
+
+
+def refuse_taken_name(workspace: Workspace, name: str) -> None:
+    if (stage := _read(workspace)["stages"].get(name)) and not _is_ours(name, stage):
+        raise InputError(f"dvc.yaml has a stage of your own called '{name}'. Rename it, or the pipeline.")
+
+
+def stage_is_outdated(pipeline: Pipeline) -> bool:
+    stage = _read(pipeline.workspace)["stages"].get(pipeline.name)
+    return stage is not None and not pipeline.is_variant and stage != stage_of(pipeline, _committed(pipeline.workspace))
+
+
+def stage_of(pipeline: Pipeline, committed: set[str]) -> Stage:
+    workspace, settings, outputs = pipeline.workspace, pipeline.settings, f"data/{pipeline.name}"
+    # Without `persist`, DVC deletes outputs before a stage runs, and nothing could be reused.
+    flags: Stage = {"persist": True}
+    if settings.remote:
+        flags["remote"] = settings.remote
+    elif settings.restricted:
+        flags["push"] = False
+    folders = [f"{outputs}/{asset.name}" for asset in pipeline.study.assets]
+    stage: Stage = {
+        "cmd": _COMMAND + pipeline.name,
+        "deps": [workspace.relative(path) for path in dependencies(pipeline)],
+        # `dvc checkout` and `dvc pull` fail on a cached output that has no hash yet.
+        "outs": [{folder: flags | ({} if folder in committed else {"cache": False})} for folder in folders],
+    }
+    # An outside or variable path differs between machines, so only Studyline can tell whether it changed.
+    if len(_fixed_inputs(pipeline)) < len(pipeline.inputs):
+        stage["always_changed"] = True
+    return stage | ({"meta": {"restricted": True}} if settings.restricted else {})
+
+
+def dependencies(pipeline: Pipeline) -> list[Path]:
+    root = pipeline.workspace.root
+    code = [Path(import_module(package).__path__[0]) for package in ("studyline", "studyline.assets")]
+    in_checkout = [folder for folder in code if folder.is_relative_to(root) and "site-packages" not in folder.parts]
+    return list(dict.fromkeys([pipeline.file, *_fixed_inputs(pipeline), *in_checkout]))
+
+
+def _diffed(workspace: Workspace, document: dict[str, Any]) -> dict[str, list[Any]]:
+    """The files behind `dvc params diff` and `dvc metrics diff`, after the user's own. An absent one is an error."""
+    files = workspace.pipeline_files()
+    ours = {
+        "params": (r"pipelines/[^/]+", files.values()),
+        "metrics": (r"data/[^/]+/metrics\.json", [workspace.data / name / "metrics.json" for name in files]),
+    }
+    return {
+        key: [each for each in document.get(key) or [] if not re.fullmatch(pattern, str(each))]
+        + [workspace.relative(path) for path in paths if path.exists()]
+        for key, (pattern, paths) in ours.items()
+    }
+
+
+def _fixed_inputs(pipeline: Pipeline) -> list[Path]:
+    return [
+        path
+        for key, path in pipeline.inputs.items()
+        if path.is_relative_to(pipeline.workspace.root) and "${" not in pipeline.written_inputs[key]
+    ]
+
+
+def _read(workspace: Workspace) -> dict[str, Any]:
+    file = workspace.root / "dvc.yaml"
+    try:
+        document = dict((YAML(typ="safe", pure=True).load(file) if file.is_file() else None) or {})
+        return document | {"stages": {name: dict(stage) for name, stage in (document.get("stages") or {}).items()}}
+    except (YAMLError, AttributeError, TypeError, ValueError):
+        raise InputError("dvc.yaml is not a valid DVC file. Mend it, or delete it to have it made again.") from None
+
+
+def _committed(workspace: Workspace) -> set[str]:
+    """The outputs that `dvc.lock` has a hash for. If it is faulty, DVC will say so."""
+    try:
+        stages = YAML(typ="safe", pure=True).load(workspace.root / "dvc.lock")["stages"]
+        return {out["path"] for stage in stages.values() for out in stage.get("outs", [])}
+    except (OSError, YAMLError, AttributeError, KeyError, TypeError):
+        return set()
+
+
+def _is_ours(name: str, stage: Stage) -> bool:
+    return bool(stage.get("cmd") == _COMMAND + name)

@@ -1,0 +1,41 @@
+"""Reading YAML with messages for its writer, and writing it."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+from studyline.errors import InputError
+
+_MOST_BYTES = 1_000_000
+
+
+def read_yaml(file: Path, source: str) -> Any:
+    try:
+        if file.stat().st_size > _MOST_BYTES:
+            raise InputError(f"{source}: larger than 1 MB. Expected a short file of settings.")
+        return parse_yaml(file.read_bytes(), source)
+    except OSError as error:
+        raise InputError(f"{source}: cannot be read: {error.strerror}.") from None
+
+
+def parse_yaml(text: str | bytes, source: str) -> Any:
+    try:
+        return YAML(typ="safe", pure=True).load(text)
+    except MarkedYAMLError as error:
+        raise InputError(
+            f"{source}, line {error.problem_mark.line + 1}: not valid YAML: {error.problem}. "
+            "Indent with spaces, give each key once, and quote text that holds : # { or [."
+        ) from None
+    except (YAMLError, AssertionError, KeyError, RecursionError, TypeError, ValueError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{source}: not valid YAML in UTF-8: {cause}.") from None
+
+
+def dump_yaml(document: Any) -> str:
+    text, yaml = io.StringIO(), YAML(typ="safe", pure=True)
+    yaml.default_flow_style, yaml.representer.sort_base_mapping_type_on_output = False, False
+    yaml.dump(document, text)
+    return text.getvalue()
