@@ -5,10 +5,10 @@ import signal
 import socket
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import psutil
 
@@ -23,44 +23,43 @@ class Server:
     process: subprocess.Popen[bytes]
     log: Path
 
+
+class Servers:
+    def __init__(self, folder: Path, logs: Path) -> None:
+        self._folder, self._logs = folder, logs
+        self.started: list[Server] = []
+
+    def __enter__(self) -> Self:
+        self._logs.mkdir(parents=True, exist_ok=True)
+        # It is told each process group. Its input closes even if this process is killed outright.
+        line = ["sh", "-c", "kill -TERM $(cat)"]
+        self._tether = subprocess.Popen(line, stdin=subprocess.PIPE, bufsize=0, start_new_session=True)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        _stop(self.started)
+        self._tether.kill()
+        self._tether.communicate()
+
+    def start(self, name: str, module: str, *arguments: str) -> None:
+        with (log := self._logs / f"{name}.log").open("wb") as output:
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-m", module, *arguments],
+                cwd=self._folder,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,  # Ctrl-C is this process's to answer
+            )
+        self.started.append(Server(name, process, log))
+        assert self._tether.stdin
+        self._tether.stdin.write(b"-%d " % process.pid)
+
     def check(self) -> None:
-        if self.process.poll() is not None:
-            last = self.log.read_text(errors="replace").strip().rpartition("\n")[2]
-            raise UnavailableError(f"{self.name} has stopped: {last}\nIts log is {self.log}.")
-
-
-@contextmanager
-def running(
-    commands: dict[str, list[str]], folder: Path, logs: Path, variables: dict[str, str]
-) -> Iterator[list[Server]]:
-    """Each command is the arguments of `python -m`."""
-    logs.mkdir(parents=True, exist_ok=True)
-    servers: list[Server] = []
-    tether = None
-    try:
-        for name, command in commands.items():
-            with (log := logs / f"{name}.log").open("wb") as output:
-                process = subprocess.Popen(
-                    [sys.executable, "-P", "-m", *command],
-                    cwd=folder,
-                    env=os.environ | variables,
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=output,
-                    start_new_session=True,  # Ctrl-C is this process's to answer
-                )
-            servers.append(Server(name, process, log))
-        # Its input closes even if this process is killed outright.
-        groups = " ".join(f"-{server.process.pid}" for server in servers)
-        tether = subprocess.Popen(
-            ["sh", "-c", f"read _; kill -TERM {groups}"], stdin=subprocess.PIPE, start_new_session=True
-        )
-        yield servers
-    finally:
-        _stop(servers)
-        if tether:
-            tether.kill()
-            tether.communicate()
+        for server in self.started:
+            if server.process.poll() is not None:
+                last = server.log.read_text(errors="replace").strip().rpartition("\n")[2]
+                raise UnavailableError(f"{server.name} has stopped: {last}\nIts log is {server.log}.")
 
 
 def is_free(port: int) -> bool:

@@ -79,6 +79,14 @@ class Step:
             if kind not in supplied
         }
 
+    def call(self, settings: PipelineSettings, folders: dict[str, Path], context: Context, origin: Provenance) -> Any:
+        supplied = {Context: context, Provenance: origin, type(settings): settings}
+        return self.function(
+            **{name: getattr(settings, key) for name, key in self.setting_keys(settings).items()},
+            **{name: folders[name] for name in self.upstream},
+            **{name: supplied[kind] for name, kind in self.parameters.items() if kind in supplied},
+        )
+
 
 @dataclass(frozen=True)
 class Asset(Step):

@@ -12,7 +12,7 @@ from studyline.kept import Kept
 from studyline.orchestration.environment import software
 from studyline.orchestration.fingerprint import Ingredients
 from studyline.orchestration.store import Manifest, Verdict, stored_files
-from studyline.orchestration.study import Context, Step, find_study
+from studyline.orchestration.study import Context, find_study
 from studyline.settings import PipelineSettings
 
 Say = Callable[[str], None]
@@ -42,8 +42,9 @@ class Task:
         folder.mkdir()
         context = Context(folder, self.settings.restricted, compute, say, Kept(self.kept))
         provenance = replace(self.provenance, environment=self.provenance.environment | software(compute))
-        self._call(asset, context, provenance)
-        checks = {check.name: _validate(self._call(check, context, provenance)) for check in study.checks_of(asset)}
+        given = self.settings, self.upstream | {self.asset: folder}, context, provenance
+        asset.call(*given)
+        checks = {check.name: _validate(check.call(*given)) for check in study.checks_of(asset)}
         manifest = Manifest(
             ingredients=self.ingredients,
             files=stored_files(folder),
@@ -55,15 +56,6 @@ class Task:
             seconds=round(time.monotonic() - started, 1),
         )
         return Made(folder, manifest)
-
-    def _call(self, step: Step, context: Context, provenance: Provenance) -> Any:
-        supplied = {Context: context, Provenance: provenance, type(self.settings): self.settings}
-        folders = self.upstream | {self.asset: context.folder}
-        return step.function(
-            **{name: getattr(self.settings, key) for name, key in step.setting_keys(self.settings).items()},
-            **{name: folders[name] for name in step.upstream},
-            **{name: supplied[kind] for name, kind in step.parameters.items() if kind in supplied},
-        )
 
 
 Place = Callable[[Task, Say], Made]

@@ -1,6 +1,7 @@
 """`studyline ui`: Dagster's web server and daemon, MLflow's server and the reports, on loopback."""
 
 import json
+import os
 import signal
 import threading
 import time
@@ -12,13 +13,11 @@ from http.client import HTTPConnection, HTTPException
 from filelock import Timeout
 
 from studyline.errors import InputError, UnavailableError
-from studyline.orchestration.instance import open_instance
 from studyline.orchestration.pipeline import load_all
 from studyline.orchestration.report_server import report_server
-from studyline.orchestration.servers import Server, is_free, running
+from studyline.orchestration.servers import Servers, is_free
 from studyline.orchestration.services import Addresses
 from studyline.orchestration.task import Say
-from studyline.orchestration.tracking.database import Database
 from studyline.orchestration.workspace import Workspace
 
 _START_SECONDS = 180
@@ -36,16 +35,16 @@ def serve(workspace: Workspace, port: int | None, say: Say, announce: Callable[[
         raise InputError(f"`studyline ui` is already running here, at {Addresses.of(workspace).dagster}.") from None
     with only_one:
         addresses = _choose_ports(workspace, port, say)
-        _prepare(workspace, addresses)
-        variables = {"DAGSTER_HOME": str(workspace.dagster_home), "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-        logs, commands = workspace.dagster_home / "servers", _commands(workspace, addresses)
+        os.environ["DAGSTER_HOME"] = str(workspace.dagster_home)
         with (
             report_server(workspace, addresses.ports["reports"]) as reports,
-            running(commands, workspace.root, logs, variables) as servers,
+            Servers(workspace.root, workspace.dagster_home / "servers") as servers,
         ):
             threading.Thread(target=reports.serve_forever, daemon=True).start()
+            _start_web_servers(workspace, servers, addresses)
             _name_disabled(workspace, say)
             if _await_answers(servers, addresses, stop):
+                servers.start("daemon", "dagster._daemon", "run", "-w", "workspace.yaml")  # sooner, it would slow them
                 announce(addresses)
                 _supervise(workspace, servers, addresses, say, stop)
             reports.shutdown()
@@ -63,35 +62,21 @@ def _choose_ports(workspace: Workspace, asked: int | None, say: Say) -> Addresse
     raise InputError(f"A port from {candidates[0]} to {candidates[0] + 2} is in use. Choose three others with --port.")
 
 
-def _prepare(workspace: Workspace, addresses: Addresses) -> None:
-    """The servers would race a first run to make the tables."""
-    open_instance(workspace).dispose()
+def _start_web_servers(workspace: Workspace, servers: Servers, addresses: Addresses) -> None:
+    """MLflow takes longest, so it starts before Dagster is so much as imported."""
     if not addresses.mlflow_server:
-        with workspace.lock("mlflow"):
-            (database := Database(workspace)).create()
-            database.relocate()
+        servers.start("mlflow", "studyline.orchestration.tracking.server", str(addresses.ports["mlflow"]))
+    from studyline.orchestration.instance import open_instance
+
+    open_instance(workspace).dispose()  # its servers would race a first run to make the tables
+    port = addresses.ports["dagster"]
+    servers.start("dagster", "dagster_webserver", "--host=127.0.0.1", f"--port={port}", "-w", "workspace.yaml")
 
 
-def _commands(workspace: Workspace, addresses: Addresses) -> dict[str, list[str]]:
-    ports, database = addresses.ports, Database(workspace)
-    commands = {
-        "dagster": ["dagster_webserver", "--host=127.0.0.1", f"--port={ports['dagster']}", "-w", "workspace.yaml"],
-        "daemon": ["dagster._daemon", "run", "-w", "workspace.yaml"],
-    }
-    if not addresses.mlflow_server:
-        commands["mlflow"] = [
-            *("mlflow", "server", "--host=127.0.0.1", f"--port={ports['mlflow']}", "--workers=1"),
-            *(f"--backend-store-uri={database.uri}", f"--default-artifact-root={database.artifacts}"),
-            "--no-serve-artifacts",
-        ]
-    return commands
-
-
-def _await_answers(servers: list[Server], addresses: Addresses, stop: threading.Event) -> bool:
-    deadline, silent = time.monotonic() + _START_SECONDS, [each for each in servers if each.name in _HEALTH]
+def _await_answers(servers: Servers, addresses: Addresses, stop: threading.Event) -> bool:
+    deadline, silent = time.monotonic() + _START_SECONDS, servers.started
     while silent := [each for each in silent if not _answers(addresses.ports[each.name], _HEALTH[each.name])]:
-        for server in servers:
-            server.check()
+        servers.check()
         if time.monotonic() > deadline:
             raise UnavailableError(f"{silent[0].name} has not answered in {_START_SECONDS} s. See {silent[0].log}.")
         if stop.wait(0.2):
@@ -99,14 +84,11 @@ def _await_answers(servers: list[Server], addresses: Addresses, stop: threading.
     return True
 
 
-def _supervise(
-    workspace: Workspace, servers: list[Server], addresses: Addresses, say: Say, stop: threading.Event
-) -> None:
+def _supervise(workspace: Workspace, servers: Servers, addresses: Addresses, say: Say, stop: threading.Event) -> None:
     """The daemon reloads the pipelines every minute by itself. The web server has to be told."""
     known = _pipeline_times(workspace)
     while not stop.wait(1):
-        for server in servers:
-            server.check()
+        servers.check()
         if (found := _pipeline_times(workspace)) != known:
             known = found
             _name_disabled(workspace, say)

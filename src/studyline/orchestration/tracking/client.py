@@ -21,6 +21,7 @@ from studyline.orchestration.tracking.records import CONTENT_TAG, RECIPE_TAG, Tr
 from studyline.orchestration.workspace import Workspace
 
 _PING_SECONDS = 5
+_KIND = {"mlflow.experimentKind": "custom_model_development"}  # or its pages are those for language-model traces
 
 
 @contextmanager
@@ -60,7 +61,7 @@ class Tracker:
         """It is made if need be. A deleted one keeps its name, so it is restored, with its runs."""
         experiment = self.client.get_experiment_by_name(self.name)
         if experiment is None:
-            return self.client.create_experiment(self.name, self._artifact_location)
+            return self.client.create_experiment(self.name, self._artifact_location, _KIND)
         if experiment.lifecycle_stage != "active":
             self.client.restore_experiment(experiment.experiment_id)
         return str(experiment.experiment_id)

@@ -56,8 +56,8 @@ def compare(pipeline: Pipeline, metrics: Sequence[str] = (), recipes: Collection
         each.metrics = {name: each.metrics[name] for name in shown if name in each.metrics}
         each.version = versions.get(run.data.tags.get(records.asset_tag(model.name), "")) if model else None
         each.aliases = sorted(alias for alias, number in aliases.items() if number == each.version)
-    page = f"/#/experiments/{runs[0].info.experiment_id}/runs?workflowType=machine_learning"
-    return Comparison(pipeline=pipeline.name, runs=_ranked(found), url=Addresses.of(pipeline.workspace).mlflow + page)
+    url = records.page(Addresses.of(pipeline.workspace), f"experiments/{runs[0].info.experiment_id}/runs")
+    return Comparison(pipeline=pipeline.name, runs=_ranked(found), url=url)
 
 
 def _read(tracker: Tracker, pipeline: Pipeline, run: Run) -> Compared:

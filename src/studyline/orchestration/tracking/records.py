@@ -20,6 +20,11 @@ def asset_tag(asset: str) -> str:
     return f"studyline.asset.{asset}"
 
 
+def page(addresses: Addresses, path: str) -> str:
+    """Without the query, MLflow opens its pages for language-model traces."""
+    return f"{addresses.mlflow}/#/{path}?workflowType=machine_learning"
+
+
 @dataclass(frozen=True)
 class TrackedRun:
     id: str
@@ -28,7 +33,7 @@ class TrackedRun:
     artifacts: str
 
     def url(self, addresses: Addresses) -> str:
-        return f"{addresses.mlflow}/#/experiments/{self.experiment}/runs/{self.id}"
+        return page(addresses, f"experiments/{self.experiment}/runs/{self.id}")
 
 
 @dataclass(frozen=True)
