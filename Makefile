@@ -3,9 +3,10 @@ BIN := .venv/bin
 # pip picks the platform's own build of torch, so torch and CUDA stay out of the lock file.
 TORCH := torch==2.13.0
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements.lock
+APT := $(if $(filter 0,$(shell id -u)),,sudo) apt-get
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: run test test-slow lint benchmark lock
+.PHONY: run test test-slow programs lint benchmark lock
 
 run: .venv/.core
 	@$(BIN)/studyline run elpac
@@ -13,8 +14,13 @@ run: .venv/.core
 test: .venv/.dev
 	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadfile
 
-test-slow: .venv/.dev
-	$(BIN)/pytest -m slow
+test-slow: .venv/.dev programs
+	$(BIN)/pytest -m slow --numprocesses 2 --dist loadfile
+
+# The slow tests drive a browser and a database server. Elsewhere than on Debian, put both on the PATH yourself.
+programs:
+	command -v chromium && { command -v initdb || ls /usr/lib/postgresql/*/bin/initdb; } || \
+		{ $(APT) update && $(APT) install --yes --no-install-recommends chromium postgresql; }
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -24,6 +30,7 @@ lint: .venv/.dev
 
 benchmark: .venv/.core
 	$(BIN)/python benchmarks/elpac.py
+	$(BIN)/python benchmarks/operation.py
 
 lock: .venv/.torch
 	echo "$(TORCH)" | $(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \

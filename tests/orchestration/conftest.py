@@ -7,17 +7,19 @@ import shutil
 import socket
 import subprocess
 import time
-from contextlib import chdir, redirect_stderr, redirect_stdout
+from contextlib import ExitStack, chdir, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
 
+import dagster as dg
 import polars as pl
 import pytest
 from mlflow import MlflowClient
 from mlflow.tracking._tracking_service.utils import _artifact_repos_cache
 
 from studyline.cli.main import main
+from studyline.orchestration.instance import open_instance
 from studyline.orchestration.versioning import write_stages
 from studyline.orchestration.workspace import Workspace
 
@@ -39,7 +41,8 @@ class Lab:
             patch.setattr("sys.argv", ["studyline", *map(str, arguments)])
             with pytest.raises(SystemExit) as stop:
                 main()
-        return subprocess.CompletedProcess(arguments, stop.value.code, output.getvalue(), errors.getvalue())
+        status, last = (1, stop.value.code) if isinstance(stop.value.code, str) else (stop.value.code, "")
+        return subprocess.CompletedProcess(arguments, status, output.getvalue(), errors.getvalue() + last)
 
     def json(self, *arguments, status=0):
         done = self.studyline(*arguments, "--json")
@@ -147,3 +150,35 @@ def free_port():
             return server.getsockname()[1]
 
     return find
+
+
+@pytest.fixture
+def start_ui(eventually):
+    """Starts `studyline ui` in a lab, and stops it after the test."""
+
+    def start(lab):
+        process = lab.start("ui")
+        stack.enter_context(process)
+        stack.callback(process.terminate)
+        printed = [process.stdout.readline() for _ in range(3)]
+        assert all(printed), process.stderr.read()
+        dagster, mlflow = (line.split()[-1] for line in printed[:2])
+        instance = stack.enter_context(open_instance(Workspace(lab.root)))
+
+        def finished_run(number, **tags):
+            """Waits for the run of that number, counted from 0, and says what became of each asset in it."""
+
+            def find():
+                runs = instance.get_runs(dg.RunsFilter(tags=tags), ascending=True)[number:]
+                return runs and runs[0].is_finished and runs[0]
+
+            run = eventually(find)
+            events = instance.all_logs(run.run_id, dg.DagsterEventType.ASSET_MATERIALIZATION)
+            made = [event.asset_materialization for event in events]
+            states = {each.asset_key.path[-1]: each.metadata["state"].value for each in made}
+            return SimpleNamespace(id=run.run_id, succeeded=run.is_success, assets=states)
+
+        return SimpleNamespace(process=process, dagster=dagster, mlflow=mlflow, instance=instance, run=finished_run)
+
+    with ExitStack() as stack:
+        yield start

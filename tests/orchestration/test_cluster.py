@@ -183,7 +183,7 @@ def test_a_worker_with_other_code_is_refused(lab, start_cluster, checkout, tmp_p
         assert lab.computed(*flags) == ["features"]
         for text in (original + "EDITED = True\n", original):  # what it imported meanwhile would stay
             file.write_text(text)
-            assert "was refused: it has other code" in lab.studyline("run", "tiny", *flags).returncode
+            assert "was refused: it has other code" in lab.studyline("run", "tiny", *flags).stderr
 
         cluster.add("--nthreads=2")
         cluster.add()
@@ -210,7 +210,7 @@ def test_when_a_worker_is_killed_the_step_goes_on_elsewhere_to_the_same_weights(
 
 def test_a_scheduler_or_database_that_is_not_there_is_named(lab, free_port):
     lab.edit("workers: 1", f"cluster: 'tcp://127.0.0.1:{free_port()}'")
-    assert "No Dask scheduler answers" in lab.studyline("run", "tiny", "--force", "report").returncode
+    assert "No Dask scheduler answers" in lab.studyline("run", "tiny", "--force", "report").stderr
     (lab.root / "studyline.yaml").write_text(f"dagster: postgresql://me:secret@127.0.0.1:{free_port()}/dagster")
-    message = lab.studyline("run", "tiny").returncode
+    message = lab.studyline("run", "tiny").stderr
     assert ("Connection refused" in message, "secret" in message) == (True, False)
