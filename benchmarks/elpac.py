@@ -3,13 +3,9 @@
 Name parts to measure only those, as in `python benchmarks/elpac.py scale selection`.
 """
 
-import json
 import os
-import platform
 import statistics
-import subprocess
 import sys
-import tempfile
 import time
 import warnings
 from collections.abc import Callable
@@ -21,6 +17,7 @@ import elpac_peer
 import numpy as np
 import polars as pl
 import torch
+from measuring import HERE, Figures, command, record
 from scipy.optimize import linear_sum_assignment
 from scipy.stats import spearmanr
 
@@ -37,12 +34,9 @@ from studyline.studies.elpac.simulated.downloads import simulate_downloads
 from studyline.studies.elpac.stability import refit
 from studyline.studies.elpac.training import Trainer
 
-HERE = Path(__file__).resolve().parent
-RESULTS = HERE / "results" / "elpac.json"
 SIMULATION_SEEDS = range(1, 6)
 SELECTION_COHORTS = [SimulatedSource(seed=100 + n, subtypes=1 + n % 3, axes=2 * (n % 2)) for n in range(12)]
 WIDE_VISITS, WIDE_COLUMNS = 200_000, 1000
-Figures = dict[str, Any]
 
 
 def simulated(seed: int) -> Figures:
@@ -85,16 +79,6 @@ def _stage_figures(model: elpac.Elpac, bands: pl.DataFrame, test: Simulation) ->
         "stage_interval_coverage": pl.Series(stage).is_between(staged["stage_low"], staged["stage_high"]).mean(),
         "trajectory_band_coverage": pl.Series(inside).mean(),
     }
-
-
-def command(workspace: Path, *arguments: str) -> Figures:
-    started = time.perf_counter()
-    line = [str(Path(sys.executable).with_name("studyline")), *arguments]
-    # A child's peak memory starts from its parent's, so a small process stands between.
-    measured = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-    measured += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    done = subprocess.run([sys.executable, "-S", "-c", measured, *line], cwd=workspace, check=True, capture_output=True)
-    return {"seconds": time.perf_counter() - started, "peak_gb": int(done.stdout.split()[-1]) / 2**20}
 
 
 def pipeline(workspace: Path, name: str) -> Figures:
@@ -165,20 +149,8 @@ PARTS: dict[str, Callable[[Path], Figures]] = {
 def main() -> None:
     if "STUDYLINE_OPEN_DATA" not in os.environ:
         sys.exit("Set STUDYLINE_OPEN_DATA to the folder that holds aging/. See docs/elpac.md.")
-    if unknown := set(sys.argv[1:]) - PARTS.keys():
-        sys.exit(f"There is no part {', '.join(unknown)}. Choose from: {', '.join(PARTS)}.")
     torch.set_num_threads(1)
-    origin = {
-        "commit": subprocess.check_output(["git", "describe", "--always", "--dirty"], cwd=HERE, text=True).strip(),
-        "machine": f"{os.cpu_count()} {platform.machine()} cores, no GPU used, Python {platform.python_version()}",
-    }
-    for part in sys.argv[1:] or PARTS:
-        with tempfile.TemporaryDirectory() as workspace:
-            command(Path(workspace), "init", ".")
-            figures = origin | PARTS[part](Path(workspace))
-        rounded = json.loads(json.dumps(figures), parse_float=lambda text: round(float(text), 4))
-        kept = (json.loads(RESULTS.read_bytes()) if RESULTS.exists() else {}) | {part: rounded}
-        RESULTS.write_text(json.dumps({name: kept[name] for name in PARTS if name in kept}, indent=1) + "\n", "utf-8")
+    record("elpac", PARTS)
 
 
 if __name__ == "__main__":
