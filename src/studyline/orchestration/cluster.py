@@ -20,7 +20,7 @@ from distributed.comm.core import CommClosedError
 
 from studyline.errors import InputError, UnavailableError
 from studyline.hashing import files_under, hash_text
-from studyline.orchestration.places import POLL_SECONDS, progress_relay, run_as_worker
+from studyline.orchestration.handover import POLL_SECONDS, progress_relay, run_as_worker
 from studyline.orchestration.task import Made, Say, Task
 from studyline.settings import Compute, expand_variables
 

@@ -4,22 +4,19 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from studyline.errors import InputError, UnavailableError
+from studyline.orchestration.handover import POLL_SECONDS, progress_relay, run_as_worker
 from studyline.orchestration.task import Made, Place, Say, Task
 from studyline.settings import Compute
 
 if TYPE_CHECKING:
     from studyline.orchestration.cluster import Cluster
-
-POLL_SECONDS = 0.5
-_PROGRESS = "progress.txt"
 
 
 def place_for(compute: Compute) -> Place:
@@ -42,34 +39,6 @@ def needs_cluster_extra(key: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise InputError(f'{key}: it needs {error.name}. In Studyline\'s checkout: pip install ".[cluster]"') from None
-
-
-def run_as_worker(task: Task) -> Made:
-    """A worker starts no workers of its own. Its progress goes through the folder that both sides see."""
-
-    def say(message: str) -> None:
-        # The folder goes when a run is stopped, and this then ends the abandoned task too.
-        with (task.scratch / _PROGRESS).open("a", encoding="utf-8") as progress:
-            print(message, file=progress)
-
-    alone = task.settings.compute.model_copy(update={"workers": 1})
-    return replace(task, settings=task.settings.model_copy(update={"compute": alone})).run(say)
-
-
-def progress_relay(task: Task, say: Say, stop: threading.Event) -> Callable[[], None]:
-    """A function to call while waiting. It passes on what the worker has said, and raises if the run is to stop."""
-    file, relayed = task.scratch / _PROGRESS, 0
-
-    def relay() -> None:
-        nonlocal relayed
-        if stop.is_set():
-            raise InterruptedError("The run was stopped.")
-        lines = file.read_bytes().split(b"\n")[:-1] if file.exists() else []
-        for line in lines[relayed:]:
-            say(line.decode())
-        relayed = len(lines)
-
-    return relay
 
 
 @contextmanager
