@@ -119,6 +119,20 @@ def finished(unrun, tmp_path_factory):
     return lab
 
 
+@pytest.fixture(scope="session")
+def uninterrupted(finished, tmp_path_factory):
+    """A model trained for three epochs."""
+    lab = finished.copy(tmp_path_factory.mktemp("uninterrupted") / "lab")
+    lab.edit("steps: 25,", "steps: 75,")
+    lab.run("--until", "model")
+    return lab
+
+
+@pytest.fixture(scope="session")
+def stop_in_training():
+    return Path(__file__).with_name("stop_in_training.py")
+
+
 @pytest.fixture
 def lab(finished, tmp_path):
     return finished.copy(tmp_path / "my lab")

@@ -48,6 +48,13 @@ def test_dagster_and_dvc_show_the_lineage(chain):
     assert '"tiny" -> "one"' in chain.shell("dvc dag --dot")
 
 
+def test_the_launchpad_refuses_overrides_that_the_pipeline_would_not_see(chain):
+    job = workspace_definitions(Workspace(chain.root)).resolve_job_def("run_one")
+    config = {"resources": {"overrides_tiny": {"config": {"set": ["seed=1"]}}}}
+    with pytest.raises(dg.Failure, match="overrides_tiny: one reads"):
+        job.execute_in_process(config)
+
+
 def test_restriction_is_inherited(chain):
     assert not load_pipeline(Workspace(chain.root), "one").settings.restricted
     chain.edit("seed: 0", "restricted: true")

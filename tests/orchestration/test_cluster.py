@@ -12,6 +12,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 import requests
+from distributed import Client, Event
 from mlflow import MlflowClient
 
 pytestmark = pytest.mark.slow
@@ -83,7 +84,6 @@ def mlflow_server(postgres, free_port, eventually, tmp_path_factory):
 @pytest.fixture(scope="module")
 def start_cluster(free_port, eventually, tmp_path_factory):
     """Starts a scheduler, to which `add` joins workers."""
-    from distributed import Client
 
     @contextmanager
     def start():
@@ -91,10 +91,10 @@ def start_cluster(free_port, eventually, tmp_path_factory):
         local = ("--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0")
 
         def add(*flags, **variables):
-            count = len(client.nthreads())
+            known = client.nthreads().keys()
             line = ("dask", "worker", address, *local, "--no-nanny", "--nthreads=1", "--memory-limit=4GB", *flags)
             process = stack.enter_context(started(*line, cwd=folder, env=os.environ | variables))
-            eventually(lambda: len(client.nthreads()) > count)
+            eventually(lambda: client.nthreads().keys() - known)
             return process
 
         with ExitStack() as stack:
@@ -156,9 +156,11 @@ def test_a_failed_check_or_step_blocks(lab, cluster):
 
 def test_overlapping_runs_both_do_their_work(lab, cluster, eventually):
     move(lab, cluster)
-    line = ("run", "tiny", "--json", "--until=model", "--set=training.steps=1500")
-    processes = [lab.start(*line, f"--set=model.axes={axes}") for axes in (0, 1)]
-    eventually(lambda: sum(map(len, cluster.client.processing().values())) == 2)
+    gate = Event("gate", cluster.client)  # it keeps both workers busy until both runs have sent their step
+    _held = [cluster.client.submit(gate.wait, 600, workers=[each], pure=False) for each in cluster.client.nthreads()]
+    processes = [lab.start("run", "tiny", "--json", "--until=model", f"--set=model.axes={axes}") for axes in (0, 1)]
+    eventually(lambda: cluster.client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)) == 4)
+    gate.set()
     assert [json.loads(each.communicate()[0])["assets"]["model"] for each in processes] == ["computed"] * 2
     models = lab.root.glob("data/.variants/tiny/model-*/model.json")
     assert sorted(json.loads(file.read_text())["structure"]["axes"] for file in models) == [0, 1]
@@ -191,26 +193,20 @@ def test_a_worker_with_other_code_is_refused(lab, start_cluster, checkout, tmp_p
         assert (done.returncode, done.stderr.count("was refused")) == (0, 2)
 
 
-def test_when_a_worker_is_killed_the_step_goes_on_elsewhere_to_the_same_weights(lab, fresh, start_cluster, eventually):
-    for each in (lab, fresh):
-        each.edit("steps: 25,", "steps: 2500,")
+def test_when_a_worker_is_killed_the_step_goes_on_elsewhere(lab, uninterrupted, start_cluster, stop_in_training):
+    lab.edit("steps: 25,", "steps: 75,")
     with start_cluster() as cluster:
         move(lab, cluster)
-        first = cluster.add()
+        first = cluster.add(f"--preload={stop_in_training}", STOP_WITH="9")
         process = lab.start("run", "tiny", "--until", "model")
-        eventually(lambda: list(lab.root.glob("data/.work/**/whole-*/training.ckpt")))
-        first.kill()
-        eventually(lambda: not cluster.client.nthreads())
+        assert first.wait(300) == -9
+        assert list(lab.root.glob("data/.work/**/whole-*/training.ckpt"))
         cluster.add()
-        fresh.run("--until", "model")
         assert "its worker was lost" in process.communicate(timeout=600)[1]
     assert process.returncode == 0
-    assert lab.outputs("tiny/model") == fresh.outputs("tiny/model")
+    assert lab.outputs("tiny/model") == uninterrupted.outputs("tiny/model")
 
 
-def test_a_scheduler_or_database_that_is_not_there_is_named(lab, free_port):
+def test_a_scheduler_that_is_not_there_is_named(lab, free_port):
     lab.edit("workers: 1", f"cluster: 'tcp://127.0.0.1:{free_port()}'")
     assert "No Dask scheduler answers" in lab.studyline("run", "tiny", "--force", "report").stderr
-    (lab.root / "studyline.yaml").write_text(f"dagster: postgresql://me:secret@127.0.0.1:{free_port()}/dagster")
-    message = lab.studyline("run", "tiny").stderr
-    assert ("Connection refused" in message, "secret" in message) == (True, False)

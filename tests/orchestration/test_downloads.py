@@ -7,6 +7,7 @@ import pytest
 
 from studyline.studies.elpac.simulated.downloads import simulate_downloads
 
+pytestmark = pytest.mark.slow
 BRIEF = """\
 training: {restarts: 1, steps: 25, encoder_steps: 25}
 folds: {count: 2}

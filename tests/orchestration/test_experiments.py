@@ -22,9 +22,10 @@ def verdict(lab, version):
     return lab.mlflow().get_model_version("tiny", str(version)).tags.get("studyline.contest")
 
 
+@pytest.mark.slow
 def test_a_sweep_nests_its_runs_resumes_and_leaves_the_pipeline_alone(lab):
     own, lock = lab.files(), (lab.root / "dvc.lock").read_bytes()
-    first = lab.json(*GRID, "--seeds", "1")["trials"]
+    first = lab.json(*GRID)["trials"]
     assert [list(trial["assets"].values()) for trial in first] == [["reused"] * 3 + ["computed"]] * 2
     widened = lab.json(*GRID, "--seeds", "2")
     assert [trial["assets"]["model"] for trial in widened["trials"]] == ["reused", "computed"] * 2

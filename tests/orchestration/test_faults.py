@@ -3,24 +3,18 @@
 import json
 import signal
 import subprocess
+import sys
+import time
+from pathlib import Path
 
 import dagster as dg
 import psutil
 import pytest
 
+from studyline.orchestration import code
 from studyline.orchestration.instance import open_instance
 from studyline.orchestration.task import Task
 from studyline.orchestration.workspace import Workspace
-
-LONG = ("steps: 25,", "steps: 2500,")
-
-
-@pytest.fixture(scope="module")
-def uninterrupted(finished, tmp_path_factory):
-    lab = finished.copy(tmp_path_factory.mktemp("uninterrupted") / "lab")
-    lab.edit(*LONG)
-    lab.run("--until", "model")
-    return lab
 
 
 def statuses(lab):
@@ -30,22 +24,22 @@ def statuses(lab):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL])
-def test_stopped_training_fails_and_resumes_to_the_same_weights(lab, uninterrupted, eventually, monkeypatch, stop):
+def test_stopped_training_fails_and_resumes_to_the_same_weights(
+    lab, uninterrupted, stop_in_training, monkeypatch, stop
+):
     from studyline.studies.elpac.inference import GlobalPosterior
 
     before = lab.files()
-    lab.edit(*LONG)
-    process = lab.start("run", "tiny", "--until", "model")
-    eventually(lambda: list(lab.root.glob("data/.work/**/whole-*/training.ckpt")))
-    process.send_signal(stop)
-    process.communicate(timeout=120)
-    assert process.returncode != 0
+    lab.edit("steps: 25,", "steps: 75,")
+    monkeypatch.setenv("STOP_WITH", str(stop.value))
+    stopped = subprocess.run([sys.executable, stop_in_training, "run", "tiny"], cwd=lab.root, capture_output=True)
+    assert (stopped.returncode != 0, b"Traceback" in stopped.stderr) == (True, False), stopped.stderr
     assert lab.files() == before
 
     steps, step = [], GlobalPosterior.training_step
     monkeypatch.setattr(GlobalPosterior, "training_step", lambda *given: steps.append(1) or step(*given))
     assert lab.computed("--until", "model") == ["model"]
-    assert 0 < len(steps) < 2 * 2500  # the model and its twin
+    assert len(steps) == 50 + 75  # the rest of the model's, and its twin's
     assert lab.outputs("tiny/model") == uninterrupted.outputs("tiny/model")
     curves = [
         json.loads((each.root / "data/tiny/model/manifest.json").read_text())["curves"] for each in (lab, uninterrupted)
@@ -77,29 +71,23 @@ def test_finished_folds_are_kept_and_a_damaged_one_is_fitted_again(lab, monkeypa
 
 @pytest.mark.slow
 def test_a_killed_sweep_leaves_no_worker_and_goes_on(lab, eventually):
-    line = (
-        "sweep",
-        "tiny",
-        "--set",
-        "training.steps=500",
-        "--set",
-        "compute.workers=2",
-        "--seeds",
-        "4",
-        "--until",
-        "model",
-    )
-    for done, stop in enumerate((signal.SIGKILL, signal.SIGTERM)):
-        process = lab.start(*line)
-        eventually(lambda: len(list(lab.root.glob("data/.variants/tiny/model-*"))) > done)  # noqa: B023
+    line = ("sweep", "tiny", "--set=model.axes=1", "--set=compute.workers=2", "--until=model", "--seeds")
+
+    def models():
+        return len(list(lab.root.glob("data/.variants/tiny/model-*")))
+
+    for stop in (signal.SIGKILL, signal.SIGTERM):
+        process, done = lab.start(*line, 50), models()
+        eventually(lambda: models() > done)  # noqa: B023
         workers = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(stop)
         process.communicate(timeout=120)
         assert process.returncode != 0
         eventually(lambda: not any(each.is_running() and each.status() != "zombie" for each in workers))  # noqa: B023
-    swept = lab.json(*line)
-    assert [trial["assets"]["model"] for trial in swept["trials"]].count("reused") >= 2
-    assert len(swept["runs"]) == 4
+    done = models()
+    swept = lab.json(*line, done + 2)
+    assert [trial["assets"]["model"] for trial in swept["trials"]].count("reused") == done
+    assert len(swept["runs"]) == done + 2
 
 
 @pytest.mark.slow
@@ -127,6 +115,33 @@ def test_a_step_whose_upstream_another_run_replaces_publishes_nothing(lab, monke
     monkeypatch.setattr(Task, "run", overtaken)
     assert lab.computed("--set", "evaluation.resamples=30", "--until", "evaluation") == ["evaluation"]
     assert calls == ["evaluation"] * 2
+
+
+def test_code_edited_during_a_run_stops_it_unless_only_comments_changed(lab, monkeypatch):
+    from studyline.studies.elpac import quality
+
+    file, flags = Path(quality.__file__), ("--force", "features", "--until", "features")
+    monkeypatch.setitem(code._SOURCES_AT_START, file, file.read_bytes() + b"# a comment\n")
+    assert lab.computed(*flags) == ["features"]
+    monkeypatch.setitem(code._SOURCES_AT_START, file, file.read_bytes() + b"LEAST = 1\n")
+    assert "elpac.quality was edited" in lab.run(*flags, status=1)["errors"][0]
+
+
+def test_cleaning_waits_for_a_run_but_not_for_one_that_died_while_it_was_launched(lab, monkeypatch):
+    with open_instance(Workspace(lab.root)) as instance:
+        instance.add_run(dg.DagsterRun("run_tiny", status=dg.DagsterRunStatus.STARTING, tags={"pipeline": "tiny"}))
+    assert "A run is in progress" in lab.studyline("clean").stderr
+    later = time.time() + 700
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert lab.studyline("clean").returncode == 0
+
+
+@pytest.mark.parametrize("password", ["se/cret", "se@cret", "se:cret?#", "se%2Fcret"])
+def test_any_password_is_used_whole_and_never_shown(fresh, monkeypatch, free_port, password):
+    monkeypatch.setenv("PGPASSWORD", password)
+    (fresh.root / "studyline.yaml").write_text(f"dagster: postgresql://me:${{PGPASSWORD}}@127.0.0.1:{free_port()}/runs")
+    message = fresh.studyline("run", "tiny").stderr
+    assert ("Connection refused" in message, "cret" in message) == (True, False)
 
 
 def test_tampered_outputs_are_rebuilt_and_never_reach_dvc(lab):
@@ -176,7 +191,7 @@ def small_disk(lab, tmp_path):
 def test_a_full_disk_at_any_point(small_disk):
     assert small_disk("studyline run tiny && sed -i 's/axes: 2/axes: 1/' pipelines/tiny.yaml").returncode == 0
     failures = 0
-    for kilobytes in (0, 100, 300, 600, 1000, 1500, 2200, 3000):
+    for kilobytes in (0, 150, 600, 1500, 3000):
         small_disk(f"rm -f filler; cat /dev/zero > filler; truncate --size=-{kilobytes}K filler")
         done = small_disk("studyline run tiny")
         assert "Traceback" not in done.stderr

@@ -35,6 +35,9 @@ def test_installed_outside_the_checkout_the_demo_runs(checkout, tmp_path, way):
 
     studyline = python.with_name("studyline")
     call(studyline, "init", "lab")
+    if way == "git":  # one whole demo is enough
+        brief = "study: elpac\nsource: {kind: simulated, people: 200}\nmodel: {subtypes: 1, axes: 0}\n"
+        (tmp_path / "lab/pipelines/elpac.yaml").write_text(brief + "folds: {count: 2}\nstability: {resamples: 0}\n")
     summary = json.loads(call(studyline, "run", "elpac", "--json", cwd=tmp_path / "lab"))
     assert "simulated people" in (tmp_path / "lab" / summary["report"]).read_text()
     assert call(python.with_name("dvc"), "status", "--json", cwd=tmp_path / "lab").strip() == "{}"

@@ -7,6 +7,7 @@ from dataclasses import replace
 import polars as pl
 import pytest
 
+pytestmark = pytest.mark.slow
 COMMIT = "git add --all && git commit --quiet --message results"
 
 
@@ -15,7 +16,7 @@ def clone(lab, name="colleague"):
     return replace(lab, root=lab.root.with_name(name))
 
 
-@pytest.fixture(params=["folder", pytest.param("s3", marks=pytest.mark.slow)])
+@pytest.fixture(params=["folder", "s3"])
 def remote(request, lab, tmp_path, monkeypatch):
     if request.param == "folder":
         yield lab.shell(f"dvc remote add --default shared {tmp_path / 'shared'}")
@@ -109,6 +110,24 @@ def test_inputs_that_are_outside_linked_out_or_read_by_a_restricted_pipeline_are
         (lab.root / "pipelines/tiny.yaml").write_text(lab.tiny.PIPELINE.replace(lab.tiny.NEW_DATA, str(path)))
         assert lab.computed() == []
     assert [file.name for file in tmp_path.rglob("*.csv.dvc")] == ["cohort.csv.dvc"]
+    assert (lab.root / "dvc.yaml").read_text().count("push: false") == 18  # tiny's outputs hold the same rows
+
+
+@pytest.mark.parametrize("upstream", ["lab", "fresh"])
+def test_a_chained_run_shares_the_data_and_the_asset_that_it_rests_on(request, tmp_path, upstream):
+    lab = request.getfixturevalue(upstream)
+    text = lab.tiny.PIPELINE.replace(lab.tiny.NEW_DATA, "data/tiny/harmonised/visits.parquet")
+    (lab.root / "pipelines/one.yaml").write_text(text.replace("subtypes: 2, axes: 2", "subtypes: 1, axes: 0"))
+    lab.tiny.write_inputs(lab.root, people=130)
+    assert lab.run(pipeline="one")["upstream"] == {"tiny/harmonised": "computed"}
+    assert json.loads(lab.shell("dvc status --json")).keys() == {"elpac", "tiny"}
+    lab.shell(f"dvc remote add --default shared {tmp_path / 'shared'} && {COMMIT} && dvc push")
+    colleague = clone(lab)
+    colleague.shell("dvc pull")
+    assert colleague.files("data/raw") == lab.files("data/raw")
+    run = colleague.run(pipeline="one")
+    assert {*run["upstream"].values(), *run["assets"].values()} == {"reused"}
+    assert colleague.shell("git status --short") == ""
 
 
 def test_a_changed_input_updates_its_pointer(lab):

@@ -40,3 +40,12 @@ def test_a_file_is_whole_once_it_is_quiet_closed_and_has_no_partial_download(fre
         assert arrival.still_arriving(pipeline) == "data/raw/cohort.csv is still being written"
     table.with_name("cohort.csv.part").touch()
     assert "unfinished download" in arrival.still_arriving(pipeline)
+
+
+def test_a_folder_is_not_whole_while_rsync_fills_a_hidden_file_in_it(fresh, monkeypatch):
+    (fresh.root / "pipelines/ad.yaml").write_text("study: elpac\nsource: {kind: adni_nacc, adni: data/raw}")
+    pipeline, later = load_pipeline(Workspace(fresh.root), "ad"), time.time() + 60
+    monkeypatch.setattr(time, "time", lambda: later)
+    with (fresh.root / "data/raw/.DXSUM.csv.Xy12Zq").open("wb"):
+        assert "is still being written" in arrival.still_arriving(pipeline)
+    assert arrival.still_arriving(pipeline) is None

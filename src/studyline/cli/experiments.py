@@ -102,7 +102,7 @@ def _show_over_seeds(runs: list["Compared"]) -> None:
     for run in runs:
         if run.validation:
             alike.setdefault(json.dumps(run.settings | {"seed": None}), (run, []))[1].append(run.validation.value)
-    if 1 < len(alike) < len(runs):
+    if 0 < len(alike) < len(runs):
         print("Over seeds")
         _table(
             [

@@ -179,10 +179,16 @@ def ui(
 @app.command()
 def clean() -> None:
     """Remove the partial work of stopped runs, and the outputs of runs with overrides."""
+    from studyline.orchestration.instance import open_instance, runs_in_progress
     from studyline.orchestration.store import prune
     from studyline.orchestration.workspace import Workspace
 
-    freed = prune(Workspace.find())
+    with open_instance(workspace := Workspace.find()) as instance:
+        if runs_in_progress(instance):
+            raise UnavailableError(
+                "A run is in progress, so nothing was removed. Let it end, or terminate it in the UI."
+            )
+    freed = prune(workspace)
     for name in (name for name, size in freed.items() if size is None):
         print(f"{name} is running, so it was left alone.")
     print(f"Freed {sum(filter(None, freed.values())) / 1e6:,.1f} MB.")

@@ -26,13 +26,14 @@ def signature(pipeline: Pipeline) -> str:
 def still_arriving(pipeline: Pipeline) -> str | None:
     """Why its files cannot be taken for whole yet. Another pipeline's asset always is."""
     paths = [pipeline.file, *(path for key, path in pipeline.inputs.items() if key not in pipeline.links)]
-    files, shown = list(_files(paths)), pipeline.workspace.relative
+    # Hidden files count here, since rsync copies into one.
+    files, shown = [each for path in paths for each in (path, *path.rglob("*"))], pipeline.workspace.relative
     beside = [path.with_name(path.name + suffix) for path in paths for suffix in _UNFINISHED]
     if partial := [file for file in (*files, *beside) if file.name.lower().endswith(_UNFINISHED) and file.exists()]:
         return f"{shown(partial[0])} is an unfinished download"
     # Copying may set the time of modification back, but not that of the last change.
     calm_since = time.time() - pipeline.settings.quiet_seconds
-    if changed := [file for file, stat in _stats([*paths, *files]) if stat.st_ctime > calm_since]:
+    if changed := [file for file, stat in _stats(files) if stat.st_ctime > calm_since]:
         return f"{shown(changed[0])} has just changed"
     being_written = _open_for_writing()
     return next((f"{shown(file)} is still being written" for file in files if file.resolve() in being_written), None)

@@ -54,7 +54,7 @@ def _decide(pipeline: Pipeline, instance: dg.DagsterInstance, sensor: str) -> dg
     close_abandoned_runs(instance)
     latest = instance.get_runs(dg.RunsFilter(tags={"dagster/sensor_name": sensor}), limit=1)
     if latest and not latest[0].is_finished:
-        return dg.SkipReason("Its last run has not ended.")
+        return dg.SkipReason("Its last run has not ended. If that has lost its machine, terminate it.")
     files = signature(pipeline)
     attempts = instance.get_run_records(dg.RunsFilter(tags={_FILES_TAG: files, "dagster/sensor_name": sensor}))
     if attempts and not _deserves_retry(attempts[0], len(attempts)):

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
+from importlib import import_module
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +18,26 @@ from typing import Any, NamedTuple
 _PLUMBING = ("studyline.cli.", "studyline.orchestration.")
 _WHOLE = "*"
 _FILE_NAME = re.compile(r"[\w.-]{1,80}\.\w+")
+_SOURCES_AT_START = {
+    file: file.read_bytes()
+    for package in ("studyline", "studyline.assets")
+    for file in Path(import_module(package).__path__[0]).rglob("*.py")
+    if file.is_file()
+}
+
+
+def edited_since_start(modules: Iterable[str]) -> list[str]:
+    """A process keeps the modules that it has imported, so its results would get the hash of code that it never ran."""
+
+    def outline(source: bytes, file: Path) -> list[bytes]:
+        return [_outline(statement).digest for statement in _statements(source, file)]
+
+    files = {name: Path(spec.origin) for name in modules if (spec := find_spec(name)) and spec.origin}
+    return [
+        name
+        for name, file in files.items()
+        if file in _SOURCES_AT_START and outline(_SOURCES_AT_START[file], file) != outline(file.read_bytes(), file)
+    ]
 
 
 class CodeIndex:

@@ -1,6 +1,7 @@
 """A workspace as Dagster loads it: for each pipeline a group of assets, a job, and any schedule and sensor."""
 
 import logging
+from typing import Any
 
 import dagster as dg
 
@@ -65,6 +66,7 @@ def _from_file(defined: Pipeline) -> RunnerFactory:
             claim_run(context.instance, run)
             overrides = getattr(context.resources, overrides_key(defined))
             pipeline = load_pipeline(defined.workspace, defined.name, overrides)
+            _refuse_upstream_overrides(pipeline, context.run.run_config.get("resources", {}))
             if automation.UNATTENDED_TAG in context.run.tags:
                 await_arrival(pipeline, context.log.info)
             runners[run] = Runner(pipeline, context.log.info)
@@ -72,3 +74,9 @@ def _from_file(defined: Pipeline) -> RunnerFactory:
         return runners[run]
 
     return runner_for
+
+
+def _refuse_upstream_overrides(pipeline: Pipeline, resources: Any) -> None:
+    for key in map(overrides_key, pipeline.ancestry[:-1]):
+        if resources.get(key, {}).get("config", {}).get("set"):
+            raise InputError(f"{key}: {pipeline.name} reads that pipeline's own outputs. Edit its file instead.")

@@ -2,6 +2,8 @@
 
 import shutil
 import socket
+import time
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,7 @@ from studyline.orchestration.workspace import Workspace, write_whole
 from studyline.orchestration.yaml_files import dump_yaml, read_yaml
 
 _PROCESS_TAG = ".studyline/process"
+_LAUNCH_SECONDS = 600
 _DEFAULTS: dict[str, Any] = {
     "telemetry": {"enabled": False},
     "nux": {"enabled": False},
@@ -48,12 +51,19 @@ def process_tag() -> dict[str, str]:
 
 def close_abandoned_runs(instance: dg.DagsterInstance) -> None:
     """Killed runs would count as running for ever, and in the end fill Dagster's queue."""
-    for run in instance.get_runs(
-        dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.NOT_STARTED])
-    ):
-        identity = run.tags.get(_PROCESS_TAG, "")
-        if identity.startswith(f"{socket.gethostname()} ") and not _is_alive(identity):
+    for record in runs_in_progress(instance):
+        run, age = record.dagster_run, time.time() - record.update_timestamp.timestamp()
+        if identity := run.tags.get(_PROCESS_TAG):
+            dead = identity.startswith(f"{socket.gethostname()} ") and not _is_alive(identity)
+        else:  # it never reached its first step
+            dead = "pipeline" in run.tags and age > _LAUNCH_SECONDS
+        if dead:
             instance.report_run_failed(run, "Its process was killed.")
+
+
+def runs_in_progress(instance: dg.DagsterInstance) -> Sequence[dg.RunRecord]:
+    statuses = [dg.DagsterRunStatus[name] for name in ("NOT_STARTED", "STARTING", "STARTED", "CANCELING")]
+    return instance.get_run_records(dg.RunsFilter(statuses=statuses))
 
 
 def _identity(process: psutil.Process) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING
 
 from studyline.errors import InputError, UnavailableError
@@ -44,10 +45,11 @@ def needs_cluster_extra(key: str) -> Iterator[None]:
 @contextmanager
 def process_pool(workers: int, stop: threading.Event) -> Iterator[Place]:
     """For several runs at once, each in a thread of this process."""
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), initializer=_end_with_parent)
+    new_pool = partial(ProcessPoolExecutor, workers, multiprocessing.get_context("spawn"), _end_with_parent)
+    pools = [new_pool()]
 
     def run(task: Task, say: Say) -> Made:
-        relay = progress_relay(task, say, stop)
+        relay, pool = progress_relay(task, say, stop), pools[-1]
         relay()
         try:
             future = pool.submit(run_as_worker, task)
@@ -56,6 +58,8 @@ def process_pool(workers: int, stop: threading.Event) -> Iterator[Place]:
             relay()
             return future.result()
         except BrokenProcessPool:
+            if pool is pools[-1]:
+                pools.append(new_pool())
             raise UnavailableError(
                 "A worker process was killed, perhaps for lack of memory. Lower compute.workers, and run it again."
             ) from None
@@ -66,7 +70,8 @@ def process_pool(workers: int, stop: threading.Event) -> Iterator[Place]:
     finally:
         for worker in set(multiprocessing.active_children()) - others:
             worker.kill()
-        pool.shutdown(cancel_futures=True)
+        for pool in pools:
+            pool.shutdown(cancel_futures=True)
 
 
 def _end_with_parent() -> None:

@@ -4,6 +4,7 @@ import os
 import re
 from dataclasses import dataclass
 from typing import Annotated, Self
+from urllib.parse import quote
 
 from pydantic import AfterValidator, field_validator
 
@@ -29,14 +30,15 @@ class Services(Settings):
     def _postgresql(cls, url: str) -> str:
         if not (scheme := re.match(r"postgres(ql)?(\+psycopg2)?://", url)):
             raise ValueError("Expected postgresql://USER@HOST/DATABASE.")
-        return f"postgresql+psycopg2://{url[scheme.end() :]}"  # the plain scheme would ask for another driver
+        return f"postgresql+psycopg2://{_quote_password(url[scheme.end() :])}"  # the plain one asks for another driver
 
     @field_validator("mlflow")
     @classmethod
     def _server(cls, url: str) -> str:
         if not _is_server(url):
             raise ValueError("Expected a server's address, such as http://head:5000.")
-        return url.rstrip("/")
+        scheme, _, rest = url.partition("://")
+        return f"{scheme}://{_quote_password(rest)}".rstrip("/")
 
     @classmethod
     def of(cls, workspace: Workspace) -> Self:
@@ -85,6 +87,11 @@ class Addresses:
 
 def without_password(url: str) -> str:
     return re.sub(r"//[^/]*@", "//", url)
+
+
+def _quote_password(address: str) -> str:
+    """One that comes from a variable is seldom escaped."""
+    return re.sub(r"^([^:]*:)(.*)(?=@)", lambda found: found[1] + quote(found[2], safe="%"), address)
 
 
 def _is_server(url: str) -> bool:

@@ -1,16 +1,17 @@
 """Bringing one asset up to date: reuse it, or have it computed and checked, and publish it."""
 
 import shutil
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from filelock import Timeout
 
-from studyline.errors import InputError, listing
+from studyline.errors import InputError, UnavailableError, listing
 from studyline.evidence.provenance import Provenance
+from studyline.orchestration.code import edited_since_start
 from studyline.orchestration.environment import git_state
 from studyline.orchestration.pipeline import Pipeline
 from studyline.orchestration.places import place_for
@@ -32,8 +33,16 @@ class Outcome:
 class Runner:
     """One run of a pipeline. Every step plans for itself, so Dagster may be asked for any asset alone."""
 
-    def __init__(self, pipeline: Pipeline, say: Say, forced: Collection[str] = (), place: Place | None = None) -> None:
-        self.pipeline, self.say, self.forced = pipeline, say, forced
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        say: Say,
+        forced: Collection[str] = (),
+        place: Place | None = None,
+        waiting: Callable[[], AbstractContextManager[None]] = nullcontext,
+    ) -> None:
+        """`waiting` surrounds each wait for a task or for another run."""
+        self.pipeline, self.say, self.forced, self._waiting = pipeline, say, forced, waiting
         self.planner, self._place = Planner(pipeline), place or place_for(pipeline.settings.compute)
         self._store, self._warned = self.planner.store, set[str]()
 
@@ -89,11 +98,12 @@ class Runner:
     @contextmanager
     def _sole_owner(self, asset: Asset, work: str) -> Iterator[None]:
         lock = self._store.lock(work)
-        try:
-            lock.acquire(timeout=2)
-        except Timeout:
-            self.say(f"{asset.name}: waiting for another run, which is computing it")
-            lock.acquire()
+        with self._waiting():
+            try:
+                lock.acquire(timeout=2)
+            except Timeout:
+                self.say(f"{asset.name}: waiting for another run, which is computing it")
+                lock.acquire()
         try:
             yield
         finally:
@@ -103,6 +113,8 @@ class Runner:
         plan, kept = plans.pop(asset.name), self._store.kept(work)
         reasons = ["it was forced"] * (asset.name in self.forced) + plan.reasons
         self.planner.inputs.refuse_absent(asset, reasons)
+        if edited := edited_since_start(plan.ingredients.code):
+            raise UnavailableError(f"The code of {listing(edited)} was edited during this run. Run it again to go on.")
         self.say(f"{asset.name}: running, because {'; '.join(reasons)}")
         if kept.exists():
             self.say(f"{asset.name}: going on from the work of a run that was stopped")
@@ -113,7 +125,8 @@ class Runner:
                 asset.name, self.pipeline.settings, plan.ingredients, folders, self._origin(plans), scratch, kept
             )
             try:
-                made = self._place(task, lambda message: self.say(f"{asset.name}: {message}"))
+                with self._waiting():
+                    made = self._place(task, lambda message: self.say(f"{asset.name}: {message}"))
             except Exception:
                 if self._overtaken(plans):
                     return None

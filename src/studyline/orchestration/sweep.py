@@ -4,7 +4,7 @@ import signal
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 
 from studyline.errors import UnavailableError
@@ -31,6 +31,21 @@ class Trial:
     """It names the trial's MLflow run. A trial that failed has none."""
 
 
+class _Turns:
+    """Trials' threads overlap only while they wait. Dagster can deadlock if one run starts while another logs."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
+        self.lock.release()
+        try:
+            yield
+        finally:
+            self.lock.acquire()
+
+
 def sweep(trials: list[Pipeline], say: Say, until: str | None = None) -> list[Trial]:
     """A trial that fails does not stop the others."""
     first, stop = trials[0], threading.Event()
@@ -38,17 +53,18 @@ def sweep(trials: list[Pipeline], say: Say, until: str | None = None) -> list[Tr
     for link in {link.label: link for asset in wanted for link in Planner(first).inputs.links_of(asset)}.values():
         if error := run_pipeline(link.pipeline, say, link.asset.name).error:
             raise error
-    parent = _parent_run(trials, say)
+    parent, turns = _parent_run(trials, say), _Turns()
 
     def run(number: int, pipeline: Pipeline, place: Place | None) -> Trial:
         def tell(message: str) -> None:
             if not message.endswith(": reused"):
                 say(f"trial {number} of {len(trials)}: {message}")
 
-        runner = Runner(pipeline, tell, place=place)
-        tell(" ".join(pipeline.overrides))
-        summary = materialise(runner, wanted, instance, {SWEEP_TAG: parent} if parent else {})
-        return Trial(pipeline.overrides, summary, None if summary.error else runner.planner.recipe.fingerprint)
+        with turns.lock:
+            runner = Runner(pipeline, tell, place=place, waiting=turns.waiting if place else nullcontext)
+            tell(" ".join(pipeline.overrides))
+            summary = materialise(runner, wanted, instance, {SWEEP_TAG: parent} if parent else {})
+            return Trial(pipeline.overrides, summary, None if summary.error else runner.planner.recipe.fingerprint)
 
     with open_instance(first.workspace) as instance, _workers(trials, say, stop) as (place, count):
         if place is None:
@@ -91,17 +107,18 @@ def _workers(trials: list[Pipeline], say: Say, stop: threading.Event) -> Iterato
 def _parent_run(trials: list[Pipeline], say: Say) -> str | None:
     """The same one for the same keys on the same data, so a sweep that is resumed or widened stays together."""
     first = trials[0]
-    keys = sorted({override.partition("=")[0] for override in first.overrides if not override.startswith("compute")})
+    named = {override.partition("=")[0] for override in first.overrides}
+    keys = sorted(key for key in named if key != "seed" and not key.startswith("compute"))
     recipe = Planner(first).recipe
     fixed = {
         key: value
         for key, value in (recipe.settings | recipe.inputs | recipe.code).items()
-        if not any(f"{key}.".startswith(f"{swept}.") for swept in keys)
+        if not any(f"{key}.".startswith(f"{swept}.") for swept in (*keys, "seed"))
     }
     identity = hash_text(repr((keys, fixed)))
     try:
         with connect(first.workspace, first.name) as tracker:
-            experiment, name = tracker.experiment(), f"sweep of {', '.join(keys)}"[:250]
+            experiment, name = tracker.experiment(), f"sweep of {', '.join(keys) or 'seeds'}"[:250]
             found = tracker.search(_PARENT_TAG, identity)
             run = found[0] if found else tracker.client.create_run(experiment, None, {_PARENT_TAG: identity}, name)
             tracker.client.set_terminated(run.info.run_id)

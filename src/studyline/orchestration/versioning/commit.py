@@ -1,9 +1,10 @@
-"""`dvc add` and `dvc commit` in one short process: `commit.py STAGE [INPUT...]`, from the workspace.
+"""`dvc add` and `dvc commit` in one short process: `commit.py STAGE STALE_OUTPUTS [INPUT...]`.
 
 DVC's own commands will not do. They refuse to run under `dvc repro` or while an input is absent, and they rewrite
 `dvc.lock` in place, which a kill or a full disk would leave empty.
 """
 
+import json
 import sys
 from pathlib import Path
 from typing import Any
@@ -32,13 +33,15 @@ def add(repo: Any, path: Path) -> None:
     write_whole(pointer, dumps_yaml(to_single_stage_file(stage)))
 
 
-def commit(repo: Any, name: str) -> None:
+def commit(repo: Any, name: str, stale: list[str]) -> None:
+    """Stale outputs keep any hash that they had. The stage then gets no dependencies', so DVC knows that it is due."""
     stage = repo.stage.load_one("dvc.yaml", name)
     for out in stage.outs:
         out.use_cache = True  # `dvc.yaml` says so only once `dvc.lock` has its hash
     stage.save_deps(allow_missing=True)
-    stage.deps = [dep for dep in stage.deps if dep.hash_info]
-    _cache(stage.outs)
+    stage.deps = [dep for dep in stage.deps if dep.hash_info and not stale]
+    _cache([out for out in stage.outs if out.def_path not in stale])
+    stage.outs = [out for out in stage.outs if out.hash_info]
     file = Path("dvc.lock")
     lock = parse_yaml_for_update(file.read_text(encoding="utf-8") if file.exists() else "", str(file))
     lock.setdefault("schema", "2.0")
@@ -52,12 +55,12 @@ def _cache(outs: list[Any]) -> None:
         out.commit(relink=False)
 
 
-def main(stage: str, *inputs: str) -> None:
+def main(stage: str, stale: str, *inputs: str) -> None:
     try:
         with Repo(_wait_for_lock=True) as repo, repo.lock:
             for path in inputs:
                 add(repo, Path(path))
-            commit(repo, stage)
+            commit(repo, stage, json.loads(stale))
     except (DvcException, OSError) as error:
         sys.exit(" ".join(str(error).split()))
 

@@ -18,7 +18,7 @@ def to_be_versioned(pipeline: Pipeline, restricted: list[Path]) -> list[Path]:
         linked_out = any(not each.resolve().is_relative_to(raw.resolve()) for each in (path, *path.rglob("*")))
         taken = set(_pointers_over(pipeline.workspace, path)) - {pointer_of(path)}
         inside = path.exists() and path.is_relative_to(raw) and not linked_out
-        if inside and not taken and not any(_overlap(path, other) for other in (*restricted, *chosen)):
+        if inside and not taken and not any(overlap(path, other) for other in (*restricted, *chosen)):
             chosen.append(path)
     return chosen
 
@@ -40,6 +40,6 @@ def _pointers_over(workspace: Workspace, path: Path) -> list[Path]:
     return [pointer for pointer in (*around, *path.rglob("*.dvc")) if pointer.is_file()]
 
 
-def _overlap(first: Path, second: Path) -> bool:
+def overlap(first: Path, second: Path) -> bool:
     first, second = first.resolve(), second.resolve()
     return first.is_relative_to(second) or second.is_relative_to(first)

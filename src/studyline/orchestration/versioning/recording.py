@@ -8,22 +8,31 @@ from pathlib import Path
 from studyline.evidence.results import Results
 from studyline.hashing import hash_text
 from studyline.orchestration.pipeline import Pipeline
+from studyline.orchestration.planning import Planner
 from studyline.orchestration.steps import Runner
+from studyline.orchestration.task import Say
 from studyline.orchestration.versioning.raw_inputs import pointer_of, to_be_versioned
 from studyline.orchestration.versioning.stages import dependencies, refuse_taken_name, write_stages
 from studyline.orchestration.workspace import write_whole
 
 
 def record(runner: Runner) -> None:
+    """The pipelines that feed it too, as far as they are up to date. A commit would otherwise lack its own inputs."""
+    for upstream in runner.pipeline.ancestry[:-1]:
+        _record(Planner(upstream), runner.warn)
+    _record(runner.planner, runner.warn)
+
+
+def _record(planner: Planner, warn: Say) -> None:
     """DVC would accept anything, so the outputs are verified first and stay locked meanwhile."""
-    pipeline, workspace = runner.pipeline, runner.pipeline.workspace
-    with runner.planner.store.lock():
-        plans = runner.planner.plans()
-        if not all(plan.manifest for plan in plans.values()):
-            return
-        evaluation = pipeline.study.with_role("evaluation")
-        metrics = Results.load(plans[evaluation.name].folder).values if evaluation else {}
-        write_whole(workspace.data / pipeline.name / "metrics.json", json.dumps(metrics, indent=1) + "\n")
+    pipeline, workspace = planner.pipeline, planner.pipeline.workspace
+    with planner.store.lock():
+        plans = planner.plans()
+        stale = [workspace.relative(planner.store.own(name)) for name, plan in plans.items() if not plan.manifest]
+        if not stale:
+            evaluation = pipeline.study.with_role("evaluation")
+            metrics = Results.load(plans[evaluation.name].folder).values if evaluation else {}
+            write_whole(workspace.data / pipeline.name / "metrics.json", json.dumps(metrics, indent=1) + "\n")
         if pipeline.name not in workspace.pipeline_files():
             return
         refuse_taken_name(workspace, pipeline.name)
@@ -32,11 +41,11 @@ def record(runner: Runner) -> None:
         if stamp.is_file() and stamp.read_text() == _signature(pipeline, raw):
             return
         script = Path(__file__).with_name("commit.py")
-        line = [sys.executable, "-P", *map(str, (script, pipeline.name, *raw))]
+        line = [sys.executable, "-P", str(script), pipeline.name, json.dumps(stale), *map(str, raw)]
         done = subprocess.run(line, cwd=workspace.root, capture_output=True, text=True, stdin=subprocess.DEVNULL)
         if done.returncode:
             cause = done.stderr.strip().rpartition("\n")[2]
-            runner.warn(f"the outputs are stored, but DVC did not record them. {cause}")
+            warn(f"the outputs are stored, but DVC did not record them. {cause}")
         else:
             write_stages(workspace)
             write_whole(stamp, _signature(pipeline, raw))

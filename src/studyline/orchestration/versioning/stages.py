@@ -1,6 +1,7 @@
 """`dvc.yaml`, generated from the pipelines."""
 
 import re
+from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from ruamel.yaml.error import YAMLError
 
 from studyline.errors import InputError
 from studyline.orchestration.pipeline import Pipeline, load_all
-from studyline.orchestration.versioning.raw_inputs import keep_home
+from studyline.orchestration.versioning.raw_inputs import keep_home, overlap
 from studyline.orchestration.workspace import Workspace, write_whole
 from studyline.orchestration.yaml_files import dump_yaml
 
@@ -22,24 +23,30 @@ _COMMAND = "studyline run "
 def write_stages(workspace: Workspace) -> list[Path]:
     """A pipeline that does not load keeps the stage that it had. Returns the inputs that are restricted."""
     pipelines = load_all(workspace)
-    loaded = {name: each for name, each in pipelines.items() if isinstance(each, Pipeline)}
     with workspace.lock("dvc-yaml"):
         document, committed = _read(workspace), _committed(workspace)
         stages = {
             name: stage for name, stage in document["stages"].items() if name in pipelines or not _is_ours(name, stage)
         }
-        for name, pipeline in loaded.items():
-            if name not in stages or _is_ours(name, stages[name]):
-                stages[name] = stage_of(pipeline, committed)
+        restricted = _restricted_inputs(workspace, pipelines)
+        for name, pipeline in pipelines.items():
+            if isinstance(pipeline, Pipeline) and (name not in stages or _is_ours(name, stages[name])):
+                stages[name] = _stage_of(pipeline, committed, restricted)
         document |= {"stages": stages} | _diffed(workspace, document)
         write_whole(workspace.root / "dvc.yaml", _HEADER + dump_yaml(document))
-
-        restricted = [path for each in loaded.values() if each.settings.restricted for path in each.inputs.values()]
-        for name in pipelines.keys() - loaded.keys():
-            if stages.get(name, {}).get("meta") == {"restricted": True}:
-                restricted += [workspace.root / path for path in stages[name]["deps"]]
         keep_home(workspace, restricted)
     return restricted
+
+
+def _restricted_inputs(workspace: Workspace, pipelines: Mapping[str, Pipeline | InputError]) -> list[Path]:
+    """A linked asset is its own pipeline's to restrict."""
+    stages, found = _read(workspace)["stages"], []
+    for name, each in pipelines.items():
+        if isinstance(each, Pipeline) and each.settings.restricted:
+            found += [path for key, path in each.inputs.items() if key not in each.links]
+        elif isinstance(each, InputError) and stages.get(name, {}).get("meta") == {"restricted": True}:
+            found += [workspace.root / path for path in stages[name]["deps"]]
+    return found
 
 
 def refuse_taken_name(workspace: Workspace, name: str) -> None:
@@ -48,17 +55,20 @@ def refuse_taken_name(workspace: Workspace, name: str) -> None:
 
 
 def stage_is_outdated(pipeline: Pipeline) -> bool:
-    stage = _read(pipeline.workspace)["stages"].get(pipeline.name)
-    return stage is not None and not pipeline.is_variant and stage != stage_of(pipeline, _committed(pipeline.workspace))
+    workspace = pipeline.workspace
+    if pipeline.is_variant or (stage := _read(workspace)["stages"].get(pipeline.name)) is None:
+        return False
+    return bool(stage != _stage_of(pipeline, _committed(workspace), _restricted_inputs(workspace, load_all(workspace))))
 
 
-def stage_of(pipeline: Pipeline, committed: set[str]) -> Stage:
+def _stage_of(pipeline: Pipeline, committed: set[str], restricted: list[Path]) -> Stage:
     workspace, settings, outputs = pipeline.workspace, pipeline.settings, f"data/{pipeline.name}"
+    sources = [path for each in pipeline.ancestry for path in each.inputs.values()]
     # Without `persist`, DVC deletes outputs before a stage runs, and nothing could be reused.
     flags: Stage = {"persist": True}
     if settings.remote:
         flags["remote"] = settings.remote
-    elif settings.restricted:
+    elif settings.restricted or any(overlap(path, other) for path in sources for other in restricted):
         flags["push"] = False
     folders = [f"{outputs}/{asset.name}" for asset in pipeline.study.assets]
     stage: Stage = {

@@ -1,7 +1,7 @@
 """The validation score that ranks models and decides the champion.
 
 A pipeline's model is fitted to everyone, so a twin stands in for it: the same fit without the validation people. Who
-those are follows from their identifiers alone, so no twin has seen them, whatever its seed and however the data grew.
+those are follows from their identifiers alone, so no twin is fitted to them, whatever the seed and the data.
 """
 
 from collections.abc import Sequence
