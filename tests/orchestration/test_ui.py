@@ -53,7 +53,7 @@ def test_from_a_click_in_dagster_to_the_report_and_mlflows_comparison(fresh, fin
     page.locator(".CodeMirror-line", has_text="set:").click()
     page.keyboard.press("End")
     page.keyboard.press("ArrowLeft")
-    page.keyboard.insert_text("model.axes=1")
+    page.keyboard.insert_text("model.axes=0")
     page.get_by_role("dialog").get_by_role("button", name="Materialize").click()
     variant = ui.run(1)
     assert (variant.succeeded, variant.assets["features"], variant.assets["model"]) == (True, "reused", "computed")
@@ -84,10 +84,10 @@ def test_from_a_click_in_dagster_to_the_report_and_mlflows_comparison(fresh, fin
 
     page.goto(fresh.json("compare", "tiny")["url"])
     expect(page.get_by_role("link", name=re.compile(r"^tiny-\w{8}$"))).to_have_count(2)
-    page.get_by_role("checkbox", name=re.compile("all rows")).check()
+    page.get_by_role("checkbox", name="Select all runs").check()
     page.get_by_role("button", name="Compare", exact=True).click()
     expect(page.get_by_text("Comparing 2 Runs")).to_be_visible()
-    expect(page.get_by_role("row").filter(has_text="model.axes").get_by_role("cell")).to_have_text(["1", "2"])
+    expect(page.get_by_role("row", name="model.axes 0 2")).to_be_visible()
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])

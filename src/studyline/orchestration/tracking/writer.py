@@ -7,7 +7,7 @@ import time
 import warnings
 from pathlib import Path
 
-import mlflow
+import mlflow.pyfunc  # now, since its import turns on a warning that `register` hides
 from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunTag
 
 from studyline import __version__
