@@ -10,17 +10,19 @@ from studyline.cli.main import main
 from studyline.learning import fit
 from studyline.studies.elpac.inference import GlobalPosterior
 
-steps, step = itertools.count(), GlobalPosterior.training_step
 
+def dask_setup(worker=None):
+    steps, step = itertools.count(), GlobalPosterior.training_step
 
-def stopping(*given):
-    if next(steps) == 35:
-        os.kill(os.getpid(), int(os.environ["STOP_WITH"]))
-    return step(*given)
+    def stopping(*given):
+        if next(steps) == 35:
+            os.kill(os.getpid(), int(os.environ["STOP_WITH"]))
+        return step(*given)
 
+    fit._CHECKPOINT_SECONDS = 0
+    GlobalPosterior.training_step = stopping
 
-fit._CHECKPOINT_SECONDS = 0
-GlobalPosterior.training_step = stopping
 
 if __name__ == "__main__":
+    dask_setup()
     main()

@@ -21,7 +21,7 @@ def half_copied(lab, tmp_path):
 
 
 def folds(lab):
-    return dict(pl.read_parquet(lab.root / "data/tiny/folds/held_out.parquet").select("patient", "fold").iter_rows())
+    return dict(pl.read_csv(lab.root / "data/tiny/evaluation/stages.csv").select("id", "fold").iter_rows())
 
 
 def test_watching(lab, start_ui, eventually, tmp_path):
