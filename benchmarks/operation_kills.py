@@ -40,10 +40,10 @@ source:
   healthy: [control]
   endpoints: [dementia]
   modalities: {plasma: {ptau217: up, abeta_ratio: down}, cognition: {memory: down}}
-model: {subtypes: 1, axes: 1}
+model: {subtypes: 1, axes: 0}
 training: {restarts: 1, steps: 25}
 folds: {count: 2}
-stability: {resamples: 1}
+stability: {resamples: 0}
 evaluation: {resamples: 20}
 compute: {workers: 1}
 """

@@ -13,6 +13,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import dagster as dg
+import great_expectations  # noqa: F401  # or each first run would load it again, in a second process
 import polars as pl
 import pytest
 from mlflow import MlflowClient

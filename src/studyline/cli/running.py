@@ -6,6 +6,7 @@ from contextlib import redirect_stdout
 
 from studyline.cli.output import json_output, say
 from studyline.evidence.results import Results
+from studyline.orchestration.head_start import head_start
 from studyline.orchestration.pipeline import load_pipeline
 from studyline.orchestration.workspace import Workspace
 
@@ -16,9 +17,10 @@ def run_and_show(name: str, overrides: list[str], until: str | None, forced: lis
         redirect_stdout(sys.stderr),
     ):
         pipeline = load_pipeline(Workspace.find(), name, overrides)
-        from studyline.orchestration.run import run_pipeline  # bad settings need not wait for Dagster
+        with head_start(pipeline) as place:
+            from studyline.orchestration.run import run_pipeline  # bad settings need not wait for Dagster
 
-        summary = run_pipeline(pipeline, say, until, forced)
+            summary = run_pipeline(pipeline, say, until, forced, place)
         shown |= {"assets": summary.assets, "report": summary.report, "reasons": summary.reasons}
         if summary.upstream:
             shown["upstream"] = summary.upstream

@@ -1,5 +1,6 @@
 """Where a step's body runs: in this process, in a pool of processes, or on a cluster."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -8,7 +9,7 @@ from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
-from functools import partial
+from multiprocessing.context import SpawnProcess
 from typing import TYPE_CHECKING
 
 from studyline.errors import InputError, UnavailableError
@@ -45,8 +46,7 @@ def needs_cluster_extra(key: str) -> Iterator[None]:
 @contextmanager
 def process_pool(workers: int, stop: threading.Event) -> Iterator[Place]:
     """For several runs at once, each in a thread of this process."""
-    new_pool = partial(ProcessPoolExecutor, workers, multiprocessing.get_context("spawn"), _end_with_parent)
-    pools = [new_pool()]
+    pools = [new_pool(workers)]
 
     def run(task: Task, say: Say) -> Made:
         relay, pool = progress_relay(task, say, stop), pools[-1]
@@ -59,26 +59,43 @@ def process_pool(workers: int, stop: threading.Event) -> Iterator[Place]:
             return future.result()
         except BrokenProcessPool:
             if pool is pools[-1]:
-                pools.append(new_pool())
+                pools.append(new_pool(workers))
             raise UnavailableError(
                 "A worker process was killed, perhaps for lack of memory. Lower compute.workers, and run it again."
             ) from None
 
-    others = set(multiprocessing.active_children())
     try:
-        yield run
+        with stopping_new_processes():
+            yield run
     finally:
-        for worker in set(multiprocessing.active_children()) - others:
-            worker.kill()
         for pool in pools:
             pool.shutdown(cancel_futures=True)
 
 
-def _end_with_parent() -> None:
+def new_pool(workers: int) -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker)
+
+
+@contextmanager
+def stopping_new_processes() -> Iterator[None]:
+    """A pool's own shutdown would wait for its tasks."""
+    others = set(multiprocessing.active_children())
+    try:
+        yield
+    finally:
+        for worker in set(multiprocessing.active_children()) - others:
+            if isinstance(worker, SpawnProcess):  # joblib looks after its own
+                worker.kill()
+
+
+def _start_worker() -> None:
+    """It ends with its parent."""
+
     def watch() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
         os._exit(1)
 
+    gc.set_threshold(100_000)  # as the commands do, for quicker imports
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer
     threading.Thread(target=watch, daemon=True).start()

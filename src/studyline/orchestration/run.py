@@ -14,7 +14,7 @@ from studyline.orchestration.instance import open_instance, process_tag
 from studyline.orchestration.pipeline import Pipeline
 from studyline.orchestration.steps import Outcome, Runner
 from studyline.orchestration.study import Asset
-from studyline.orchestration.task import Say
+from studyline.orchestration.task import Place, Say
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
@@ -32,7 +32,9 @@ class RunSummary:
     error: BaseException | None = None
 
 
-def run_pipeline(pipeline: Pipeline, say: Say, until: str | None = None, forced: Collection[str] = ()) -> RunSummary:
+def run_pipeline(
+    pipeline: Pipeline, say: Say, until: str | None = None, forced: Collection[str] = (), place: Place | None = None
+) -> RunSummary:
     """A step that fails is reported in the summary, not raised."""
     wanted = assets_until(pipeline, until)
     if beyond := [name for name in forced if pipeline.study.asset(name) not in wanted]:
@@ -41,7 +43,7 @@ def run_pipeline(pipeline: Pipeline, say: Say, until: str | None = None, forced:
         versioning.refuse_taken_name(pipeline.workspace, pipeline.name)
         versioning.write_stages(pipeline.workspace)
     with open_instance(pipeline.workspace) as instance:
-        return materialise(Runner(pipeline, say, forced), wanted, instance)
+        return materialise(Runner(pipeline, say, forced, place), wanted, instance)
 
 
 def assets_until(pipeline: Pipeline, last: str | None) -> list[Asset]:

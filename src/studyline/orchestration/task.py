@@ -18,6 +18,12 @@ from studyline.settings import PipelineSettings
 Say = Callable[[str], None]
 
 
+def validate_here(suites: Any) -> Verdict:
+    from studyline.orchestration.checks import validate  # takes seconds to import
+
+    return validate(suites)
+
+
 class Made(NamedTuple):
     folder: Path
     manifest: Manifest
@@ -33,7 +39,7 @@ class Task:
     scratch: Path
     kept: Path
 
-    def run(self, say: Say) -> Made:
+    def run(self, say: Say, validate: Callable[[Any], Verdict] = validate_here) -> Made:
         """Compute the asset and check it."""
         started, study = time.monotonic(), find_study(self.settings.study)
         asset, compute = study.asset(self.asset), self.settings.compute
@@ -44,7 +50,7 @@ class Task:
         provenance = replace(self.provenance, environment=self.provenance.environment | software(compute))
         given = self.settings, self.upstream | {self.asset: folder}, context, provenance
         asset.call(*given)
-        checks = {check.name: _validate(check.call(*given)) for check in study.checks_of(asset)}
+        checks = {check.name: validate(check.call(*given)) for check in study.checks_of(asset)}
         manifest = Manifest(
             ingredients=self.ingredients,
             files=stored_files(folder),
@@ -60,9 +66,3 @@ class Task:
 
 Place = Callable[[Task, Say], Made]
 """Where tasks run. `Task.run` is this process."""
-
-
-def _validate(suites: Any) -> Verdict:
-    from studyline.orchestration.checks import validate  # takes seconds to import
-
-    return validate(suites)

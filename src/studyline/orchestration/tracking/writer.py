@@ -7,7 +7,7 @@ import time
 import warnings
 from pathlib import Path
 
-import mlflow.pyfunc  # now, since its import turns on a warning that `register` hides
+import mlflow
 from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunTag
 
 from studyline import __version__
@@ -73,7 +73,7 @@ def register(tracker: Tracker, planner: Planner, run: TrackedRun, outcome: Outco
     pipeline, content = planner.pipeline, outcome.manifest.content
     # The same recipe gives other weights on another device, and those must not overwrite these.
     location = f"model-{content[:8]}" if tracker.has_files(f"{run.artifacts}/model") else "model"
-    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
+    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(record=True):  # it overrides filters
         mlflow.pyfunc.save_model(
             f"{scratch}/model",
             python_model=str(Path(__file__).with_name("served_model.py")),
