@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import pytest
 from ruamel.yaml import YAML
 
 from studyline.orchestration import scaffold
@@ -21,6 +22,7 @@ def test_a_run_leaves_its_stage_up_to_date_while_another_has_never_run(lab):
     assert "didn't change, skipping" in lab.shell("dvc repro tiny")
 
 
+@pytest.mark.slow
 def test_dvc_repro_runs_what_is_stale_and_checkout_brings_back_the_old_version(lab):
     first = lab.files()
     lab.shell("git add --all && git commit --message first")
@@ -36,6 +38,7 @@ def test_dvc_repro_runs_what_is_stale_and_checkout_brings_back_the_old_version(l
     assert lab.computed() == []
 
 
+@pytest.mark.slow
 def test_a_lost_lock_file_or_cache_is_committed_again(lab):
     lab.run()
     (lab.root / "dvc.lock").unlink()

@@ -49,6 +49,7 @@ def test_stopped_training_fails_and_resumes_to_the_same_weights(
     assert dg.DagsterRunStatus.STARTED not in statuses(lab)
 
 
+@pytest.mark.slow
 def test_finished_folds_are_kept_and_a_damaged_one_is_fitted_again(lab, monkeypatch):
     from studyline.studies.elpac.training import Trainer
 
@@ -153,6 +154,7 @@ def test_tampered_outputs_are_rebuilt_and_never_reach_dvc(lab):
     assert json.loads(lab.shell("dvc status tiny --json")) == {}
 
 
+@pytest.mark.slow
 def test_without_its_mlflow_server_a_run_finishes_and_a_later_one_records_it(lab, free_port):
     (lab.root / "studyline.yaml").write_text(f"mlflow: http://me:secret@127.0.0.1:{free_port()}")
     lab.edit("axes: 2", "axes: 1")

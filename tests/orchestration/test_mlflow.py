@@ -97,6 +97,7 @@ def test_no_identifier_reaches_a_record_or_the_report(finished):
     assert b"SIM0000" in finished.files()["data/tiny/evaluation/stages.csv"]
 
 
+@pytest.mark.slow
 def test_a_run_that_reuses_the_model_has_its_own_commit_and_a_variant_keeps_off_its_report(lab):
     lab.edit("resamples: 20", "resamples: 30")
     lab.shell("git add --all && git commit --message second")

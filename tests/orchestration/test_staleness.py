@@ -32,6 +32,7 @@ def test_a_setting_reruns_only_what_reads_it_and_says_why(lab):
     assert done.stdout.splitlines()[-1] == "Report: data/tiny/report/index.html"
 
 
+@pytest.mark.slow
 def test_settings_a_then_b_then_a_give_a(lab):
     first = lab.files()
     lab.edit("axes: 2", "axes: 1")
