@@ -10,7 +10,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from hashlib import sha256
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -20,6 +19,7 @@ from distributed.comm.core import CommClosedError
 
 from studyline.errors import InputError, UnavailableError
 from studyline.hashing import files_under, hash_text
+from studyline.orchestration.code import CODE_FOLDERS
 from studyline.orchestration.handover import POLL_SECONDS, progress_relay, run_as_worker
 from studyline.orchestration.task import Made, Say, Task
 from studyline.settings import Compute, expand_variables
@@ -31,10 +31,9 @@ _OTHER_CODE = "it has other code than this run. Install the same Studyline there
 
 
 def _code_on_disk() -> str:
-    folders = [Path(import_module(package).__path__[0]) for package in ("studyline", "studyline.assets")]
     digests = [
         (name, sha256(file.read_bytes().replace(b"\r\n", b"\n")).hexdigest())
-        for folder in folders
+        for folder in CODE_FOLDERS
         for name, file in files_under(folder).items()
         if "__pycache__" not in name and not name.startswith(("assets/", "pipelines/"))  # where a wheel puts them
     ]

@@ -18,11 +18,9 @@ from typing import Any, NamedTuple
 _PLUMBING = ("studyline.cli.", "studyline.orchestration.")
 _WHOLE = "*"
 _FILE_NAME = re.compile(r"[\w.-]{1,80}\.\w+")
+CODE_FOLDERS = [Path(import_module(package).__path__[0]) for package in ("studyline", "studyline.assets")]
 _SOURCES_AT_START = {
-    file: file.read_bytes()
-    for package in ("studyline", "studyline.assets")
-    for file in Path(import_module(package).__path__[0]).rglob("*.py")
-    if file.is_file()
+    file: file.read_bytes() for folder in CODE_FOLDERS for file in folder.rglob("*.py") if file.is_file()
 }
 
 

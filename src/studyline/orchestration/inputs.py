@@ -65,9 +65,10 @@ class Inputs:
         sections = asset.setting_keys(self._pipeline.settings).values()
         return [key for key in self._paths if key.partition(".")[0] in sections]
 
-    def links_of(self, asset: Asset) -> list[Link]:
-        links = self._pipeline.links
-        return [links[key] for key in self.read_by(asset) if key in links and key not in self.absent]
+    def links_of(self, *assets: Asset) -> list[Link]:
+        """Each once."""
+        links, keys = self._pipeline.links, (key for asset in assets for key in self.read_by(asset))
+        return list({links[key].label: links[key] for key in keys if key in links and key not in self.absent}.values())
 
     def describe_absence(self, key: str) -> str:
         return f"{self._name(key)}: {self._shown(key)} is not here"

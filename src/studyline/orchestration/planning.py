@@ -52,7 +52,7 @@ class Planner:
     def lineage(self, assets: Iterable[Asset]) -> list[tuple[Pipeline, Asset]]:
         """What other pipelines must bring up to date before these assets, in running order."""
         found = []
-        for link in {link.label: link for asset in assets for link in self.inputs.links_of(asset)}.values():
+        for link in self.inputs.links_of(*assets):
             needed = link.pipeline.study.leading_to(link.asset)
             found += Planner(link.pipeline).lineage(needed) + [(link.pipeline, each) for each in needed]
         return list({(pipeline.name, asset.name): (pipeline, asset) for pipeline, asset in found}.values())

@@ -50,7 +50,7 @@ def sweep(trials: list[Pipeline], say: Say, until: str | None = None) -> list[Tr
     """A trial that fails does not stop the others."""
     first, stop = trials[0], threading.Event()
     wanted = assets_until(first, until)
-    for link in {link.label: link for asset in wanted for link in Planner(first).inputs.links_of(asset)}.values():
+    for link in Planner(first).inputs.links_of(*wanted):
         if error := run_pipeline(link.pipeline, say, link.asset.name).error:
             raise error
     parent, turns = _parent_run(trials, say), _Turns()

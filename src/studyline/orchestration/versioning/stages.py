@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from studyline.errors import InputError
+from studyline.orchestration.code import CODE_FOLDERS
 from studyline.orchestration.pipeline import Pipeline, load_all
 from studyline.orchestration.versioning.raw_inputs import keep_home, overlap
 from studyline.orchestration.workspace import Workspace, write_whole
@@ -85,8 +85,9 @@ def _stage_of(pipeline: Pipeline, committed: set[str], restricted: list[Path]) -
 
 def dependencies(pipeline: Pipeline) -> list[Path]:
     root = pipeline.workspace.root
-    code = [Path(import_module(package).__path__[0]) for package in ("studyline", "studyline.assets")]
-    in_checkout = [folder for folder in code if folder.is_relative_to(root) and "site-packages" not in folder.parts]
+    in_checkout = [
+        folder for folder in CODE_FOLDERS if folder.is_relative_to(root) and "site-packages" not in folder.parts
+    ]
     return list(dict.fromkeys([pipeline.file, *_fixed_inputs(pipeline), *in_checkout]))
 
 
