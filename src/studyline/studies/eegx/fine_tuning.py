@@ -14,13 +14,13 @@ from torch.nn import functional
 
 from studyline.kept import NOTHING_KEPT, Kept
 from studyline.learning.fit import fit, repeatable
+from studyline.learning.schedule import optimisation
 from studyline.settings import Compute
 from studyline.studies.eegx.classifier import Classifier
 from studyline.studies.eegx.combination import add_covariance, held_out_scores, inner_folds, trust
 from studyline.studies.eegx.labelled import Labelled, some_channels
 from studyline.studies.eegx.network import Encoder
 from studyline.studies.eegx.sampling import seeded_from_torch
-from studyline.studies.eegx.schedule import optimisation
 from studyline.studies.eegx.settings import FineTuningSettings
 
 

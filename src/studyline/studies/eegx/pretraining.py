@@ -14,6 +14,7 @@ from torch.nn import functional
 
 from studyline.kept import NOTHING_KEPT, Kept
 from studyline.learning.fit import fit, repeatable
+from studyline.learning.schedule import optimisation
 from studyline.learning.workers import share
 from studyline.settings import Compute
 from studyline.studies.eegx import weights
@@ -21,7 +22,6 @@ from studyline.studies.eegx.dictionary import Dictionary
 from studyline.studies.eegx.holdouts import Holdouts
 from studyline.studies.eegx.network import Architecture, Autoencoder, Encoder
 from studyline.studies.eegx.sampling import LEAST_WINDOWS, Batch, Pool, seeded_from_torch, training_blinks
-from studyline.studies.eegx.schedule import optimisation
 from studyline.studies.eegx.settings import DictionarySettings, EncoderSettings, PretrainingSettings
 from studyline.studies.eegx.store import Stored
 

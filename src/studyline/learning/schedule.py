@@ -1,4 +1,4 @@
-"""The optimiser of pretraining and fine-tuning."""
+"""The optimiser of the networks that are trained from scratch or fine-tuned."""
 
 import math
 from typing import Any
