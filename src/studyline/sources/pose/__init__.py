@@ -1,0 +1,1 @@
+"""Spacecraft images with pose labels: SPEED, SPEED+, SHIRT and plain manifests."""

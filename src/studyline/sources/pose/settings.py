@@ -1,0 +1,29 @@
+"""Where a data set of poses is, and what its files cannot say about themselves."""
+
+from typing import Literal
+
+from studyline.settings import InputPath, Names
+from studyline.sources.settings import TableFormat
+
+SYNTHETIC, RELIT = "synthetic", "relit"
+"""The domain that is trained on, and the one that holds training images under random lighting."""
+
+
+class LabelFormat(TableFormat):
+    rotation: Literal["body_to_camera", "camera_to_body"] = "body_to_camera"
+    """What the quaternion does to a vector, as a Hamilton rotation. The position is always in the camera's axes."""
+    unit: Literal["m", "cm", "mm"] = "m"
+    """Of the positions and the keypoints."""
+
+
+class PoseFolder(LabelFormat):
+    path: InputPath
+    """The folder that holds the labels and all the images."""
+    manifest: str | None = None
+    """Its path inside that folder. Needed only if it is not called `manifest`."""
+    camera: InputPath | None = None
+    """By default, `camera.json` in the folder."""
+    keypoints: InputPath | None = None
+    """By default, `keypoints.csv` in the folder or, for the SPEED family, Tango's."""
+    train_on: Names = (SYNTHETIC, "synth", "sim", "simulated", "rendered", "train", "training")
+    """The domains of a manifest that are for training, unless it has a `split` column."""

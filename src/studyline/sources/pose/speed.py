@@ -1,0 +1,106 @@
+"""SPEED, SPEED+ and SHIRT, as they are unpacked. Their labels are JSON lists, one entry for each image."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from studyline.errors import InputError, listing
+from studyline.sources.pose.documents import read_json
+from studyline.sources.pose.labels import DESCRIPTIONS, SCHEMA, TEST, TRAIN, VALIDATION, as_frames
+from studyline.sources.pose.poses import POSE
+from studyline.sources.pose.settings import SYNTHETIC, LabelFormat
+from studyline.sources.table import ROW, fold_label
+
+QUATERNION_KEY, POSITION_KEY = "q_vbs2tango_true", "r_Vo2To_vbs_true"
+SIMULATION_FILE = "simulated.json"
+"""The renderer leaves it, so that its images are called simulated wherever they are copied."""
+_SPEED_PARTS = {
+    "train": (SYNTHETIC, TRAIN),
+    "test": (SYNTHETIC, TEST),
+    "real": ("real", TEST),
+    "real_test": ("real", TEST),
+}
+
+
+def read_label_list(file: Path, source: str, form: LabelFormat) -> pl.DataFrame:
+    """An entry may also have any of `DESCRIPTIONS`. One without a pose is unlabelled."""
+    entries = read_json(file)
+    if not isinstance(entries, list) or not entries:
+        raise InputError(
+            f"{source}: expected a list of labels, each with filename, {QUATERNION_KEY} and {POSITION_KEY}."
+        )
+    rows = [_row(entry) for entry in entries]
+    if faulty := [number for number, row in enumerate(rows, start=1) if row is None]:
+        raise InputError(
+            f"{source}, entry {listing(faulty)}: expected a filename, four numbers in {QUATERNION_KEY} (q_vbs2tango in "
+            f"SPEED) and three in {POSITION_KEY}. Correct it, or give the filename alone."
+        )
+    labels = pl.DataFrame(rows, {name: SCHEMA[name] for name in ("image", *POSE, *DESCRIPTIONS)}, orient="row")
+    labels = labels.with_row_index(ROW, 1).with_columns(fold_label(pl.col(DESCRIPTIONS)))
+    return as_frames(labels, source, form)
+
+
+def _row(entry: Any) -> list[Any] | None:
+    given = {key.lower(): value for key, value in entry.items()} if isinstance(entry, dict) else {}
+    quaternion, position = given.get(QUATERNION_KEY, given.get("q_vbs2tango")), given.get(POSITION_KEY.lower())
+    described = [None if given.get(name) is None else str(given[name]) for name in DESCRIPTIONS]
+    if not isinstance(name := given.get("filename"), str):
+        return None
+    if not quaternion and not position:
+        return [name, *[None] * len(POSE), *described]
+    try:
+        pose = [float(each) for each in (*quaternion, *position)]  # type: ignore[misc]
+    except (TypeError, ValueError):
+        return None
+    sound = isinstance(quaternion, list) and len(quaternion) == 4 and len(pose) == 7 and all(map(math.isfinite, pose))
+    return [name, *pose, *described] if sound else None
+
+
+def read_speed(root: Path, form: LabelFormat) -> list[pl.DataFrame]:
+    """`<part>.json` beside `images/<part>/`."""
+    return [
+        _placed(root, file, f"images/{part}", form, domain=domain, split=split)
+        for part, (domain, split) in _SPEED_PARTS.items()
+        if (file := root / f"{part}.json").is_file() and (root / "images" / part).is_dir()
+    ]
+
+
+def read_speed_plus(root: Path, form: LabelFormat) -> list[pl.DataFrame]:
+    """`<domain>/<split>.json` beside `<domain>/images/`."""
+    parts = []
+    for folder in sorted(each for each in root.iterdir() if (each / "images").is_dir()):
+        files = {split: file for split in (TRAIN, VALIDATION, TEST) if (file := folder / f"{split}.json").is_file()}
+        if VALIDATION in files and TEST not in files and (TRAIN in files or folder.name.lower() == SYNTHETIC):
+            files[TEST] = files.pop(VALIDATION)  # published synthetic scores are on this part
+        parts += [
+            _placed(root, file, f"{folder.name}/images", form, domain=folder.name.lower(), split=split)
+            for split, file in files.items()
+        ]
+    return parts
+
+
+def read_shirt(root: Path, form: LabelFormat) -> list[pl.DataFrame]:
+    """`<trajectory>/<trajectory>.json` labels the images in every `<trajectory>/<domain>/images/`."""
+    return [
+        _placed(
+            root,
+            file,
+            f"{trajectory.name}/{domain.name}/images",
+            form,
+            domain=domain.name.lower(),
+            split=TEST,
+            trajectory=trajectory.name,
+        ).with_columns(frame=pl.col(ROW).cast(pl.String))
+        for trajectory in sorted(root.iterdir())
+        if (file := trajectory / f"{trajectory.name}.json").is_file()
+        for domain in sorted(trajectory.iterdir())
+        if (domain / "images").is_dir()
+    ]
+
+
+def _placed(root: Path, file: Path, images: str, form: LabelFormat, **defaults: str) -> pl.DataFrame:
+    return read_label_list(file, file.relative_to(root).as_posix(), form).with_columns(
+        *(pl.col(name).fill_null(value) for name, value in defaults.items()), image=f"{images}/" + pl.col("image")
+    )
