@@ -103,6 +103,11 @@ class Compute(Settings):
     memory_gb: float | None = Field(None, gt=0)
     """The least memory that such a worker must have."""
 
+    @property
+    def per_core(self) -> Self:
+        """For work that gains more from processes than from threads."""
+        return self.model_copy(update={"threads": 1})
+
 
 class Operation(Settings):
     """When and where a pipeline runs, and where it may be pushed. No result depends on these."""

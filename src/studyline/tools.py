@@ -21,15 +21,15 @@ ReadOptions = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
 
 
-def read_options(assignments: list[str] | None) -> dict[str, Any]:
+def read_options(assignments: list[str] | None, flag: str = "--read") -> dict[str, Any]:
     """`rename.P=P7` adds to the mapping `rename`."""
     from studyline.yaml_files import parse_assignments
 
     options: dict[str, Any] = {}
-    for key, value in parse_assignments(assignments or [], "--read").items():
+    for key, value in parse_assignments(assignments or [], flag).items():
         section, dot, name = key.partition(".")
         if dot and not isinstance(options.setdefault(section, {}), dict):
-            raise InputError(f"--read {key}: {section} was already given as a single value.")
+            raise InputError(f"{flag} {key}: {section} was already given as a single value.")
         options[section] = options[section] | {name: value} if dot else value
     return options
 

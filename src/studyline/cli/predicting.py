@@ -28,6 +28,8 @@ def predict_to_file(
     pipeline = load_pipeline(Workspace.find(), name, overrides)
     if not (predict := instead or pipeline.study.predict):
         raise InputError(f"The study {pipeline.settings.study} keeps no model to predict with.")
+    if not pipeline.study.with_role("model"):
+        raise InputError(f"'{pipeline.name}' trains no model to predict with. See its settings.")
     refuse_other_format(output)
     refuse_overwriting(output, [data, *pipeline.inputs.values()])
     if pipeline.owns(output):

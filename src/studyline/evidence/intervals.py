@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,6 +20,13 @@ class Resampled:
 
     def __sub__(self, control: "Resampled") -> "Resampled":
         return Resampled(self.value - control.value, self.resamples - control.resamples)
+
+    @classmethod
+    def of(cls, function: Callable[..., Any], *figures: "Resampled") -> "Resampled":
+        """A function of figures, such as their ratio, taken within each resample. It must work on arrays."""
+        with np.errstate(invalid="ignore", divide="ignore"):
+            value = float(function(*(np.float64(each.value) for each in figures)))
+            return cls(value, function(*(each.resamples for each in figures)))
 
     def estimate(self) -> Estimate:
         """The percentile interval, unless the figure is undefined in more than a twentieth of resamples."""

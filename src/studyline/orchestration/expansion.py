@@ -13,7 +13,7 @@ from studyline.settings import PipelineSettings
 
 def expand(study: Study, settings: PipelineSettings) -> Study:
     assets: list[Asset] = []
-    for declared in study.assets:
+    for declared in (each for each in study.assets if not each.when or getattr(settings, each.when)):
         for names in product(*(getattr(settings, section) for section in declared.each)):
             items = dict(zip(declared.each, names, strict=True))
             assets.append(replace(declared, items=items, reads=_reads(declared, items, assets)))

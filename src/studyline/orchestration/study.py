@@ -117,6 +117,7 @@ def setting(settings: PipelineSettings, key: str) -> Any:
 class Asset(Step):
     role: Role
     each: Sequence[str] = ()
+    when: str | None = None
 
     @property
     def name(self) -> str:
@@ -128,7 +129,7 @@ class Check(Step):
     asset: Asset
 
 
-def asset(*, role: Role, each: Sequence[str] = ()) -> Callable[[Callable[..., None]], Asset]:
+def asset(*, role: Role, each: Sequence[str] = (), when: str | None = None) -> Callable[[Callable[..., None]], Asset]:
     """Declare a step that writes its output into `context.folder`.
 
     Args:
@@ -137,8 +138,9 @@ def asset(*, role: Role, each: Sequence[str] = ()) -> Callable[[Callable[..., No
         each: Sections of the settings that map names to items. Each item, or combination of items, gets an asset
             of its own, `<name>_<function>`, in which a parameter of the item's type is that item. A step that is
             not for the same items reads them all, as `Folders`.
+        when: A section of the settings. If it is empty there is no such asset, and its `Folders` are empty.
     """
-    return lambda function: Asset(function, role, each)
+    return lambda function: Asset(function, role, each, when)
 
 
 def asset_check(*, asset: Asset) -> Callable[[Callable[..., "list[Suite]"]], Check]:

@@ -1,8 +1,9 @@
-"""Images, read in grey and no larger than they are needed. A JPEG is decoded at an eighth of its size if that will do."""
+"""Images, read in grey and no larger than they are needed. A JPEG can be decoded at as little as an eighth."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from studyline.errors import InputError
-from studyline.sources.pose.camera import MOST_PIXELS
+from studyline.sources.pose.camera import MOST_PIXELS, Camera
 
 Grey = NDArray[np.float32]
 SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".pgm", ".ppm", ".webp")
@@ -42,6 +43,20 @@ class Picture:
                 pixels = np.nan_to_num(np.asarray(image, np.float32))
                 return pixels / max(float(pixels.max()), 1e-9), 1.0
             return np.asarray(image.convert("L"), np.float32) / 255, drafted[1][2] / self.width if drafted else 1.0
+
+
+class Photo(NamedTuple):
+    file: Path
+    camera: Camera
+
+    def open(self) -> Picture:
+        picture, camera = Picture(self.file), self.camera
+        if (picture.width, picture.height) != (camera.width, camera.height):
+            raise InputError(
+                f"{self.file}: {picture.width}×{picture.height} pixels, but the camera has {camera.width}×"
+                f"{camera.height}. Give the `camera` that took it."
+            )
+        return picture
 
 
 def readable_size(file: Path) -> tuple[int, int] | None:

@@ -16,7 +16,7 @@ from studyline.sources.table_files import read_table
 FEWEST, MOST = 6, 64
 _IN_METRES = ("x_m", "y_m", "z_m")
 
-# Published by Stanford's Space Rendezvous Laboratory with SPNv2: the panel's corners, the base's, and the antennas' tips.
+# Published by Stanford's Space Rendezvous Laboratory with SPNv2: the panel's corners, the base's, and antenna tips.
 TANGO: Array = np.array(
     [
         *([x, y, 0.3215] for x, y in [(-0.37, -0.385), (-0.37, 0.385), (0.37, 0.385), (0.37, -0.385)]),

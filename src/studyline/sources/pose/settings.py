@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from studyline.settings import InputPath, Names
 from studyline.sources.settings import TableFormat
 
@@ -27,3 +29,5 @@ class PoseFolder(LabelFormat):
     """By default, `keypoints.csv` in the folder or, for the SPEED family, Tango's."""
     train_on: Names = (SYNTHETIC, "synth", "sim", "simulated", "rendered", "train", "training")
     """The domains of a manifest that are for training, unless it has a `split` column."""
+    validation_share: float = Field(0.2, ge=0, le=0.8)
+    """Of the test trajectories, or images, set aside for adapting and for choosing a method, unless some already are."""

@@ -70,7 +70,7 @@ def read_speed(root: Path, form: LabelFormat) -> list[pl.DataFrame]:
 def read_speed_plus(root: Path, form: LabelFormat) -> list[pl.DataFrame]:
     """`<domain>/<split>.json` beside `<domain>/images/`."""
     parts = []
-    for folder in sorted(each for each in root.iterdir() if (each / "images").is_dir()):
+    for folder in sorted(each for each in root.iterdir() if each.is_dir()):
         files = {split: file for split in (TRAIN, VALIDATION, TEST) if (file := folder / f"{split}.json").is_file()}
         if VALIDATION in files and TEST not in files and (TRAIN in files or folder.name.lower() == SYNTHETIC):
             files[TEST] = files.pop(VALIDATION)  # published synthetic scores are on this part

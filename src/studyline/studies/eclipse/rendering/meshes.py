@@ -13,9 +13,8 @@ from studyline.sources.pose.keypoints import FEWEST, read_keypoints
 from studyline.sources.pose.poses import Array
 from studyline.studies.eclipse.rendering.built_in import built_in_craft
 from studyline.studies.eclipse.rendering.craft import Craft, Part
-from studyline.studies.eclipse.rendering.settings import Rendering
+from studyline.studies.eclipse.rendering.settings import MESH_SUFFIXES, Rendering
 
-MESH_SUFFIXES = (".glb", ".obj", ".stl", ".ply")
 _MOST_BYTES, _KEYPOINTS = 300_000_000, 11
 _LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
 

@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from studyline.settings import InputPath, Settings
 
+MESH_SUFFIXES = (".glb", ".obj", ".stl", ".ply")
 LightingName = Literal["frontal", "diffuse", "grazing", "backlit"]
 LIGHTINGS: tuple[LightingName, ...] = get_args(LightingName)
 NOMINAL, COMBINED = "nominal", "combined"

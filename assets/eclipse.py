@@ -1,0 +1,210 @@
+"""ECLIPSE's assets: rendered and users' images → frames → each method's weights and poses → evaluation → report.
+
+Each step imports what it needs.
+"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from studyline.evidence.provenance import Provenance
+from studyline.orchestration.study import Context, Extra, Folders, Study, asset, asset_check
+from studyline.sources.pose.settings import PoseFolder
+from studyline.studies.eclipse.model.settings import Architecture, Training
+from studyline.studies.eclipse.rendering.settings import Rendering
+from studyline.studies.eclipse.settings import NEAREST, Checks, ChosenMethod, EclipseSettings, Evaluation, Predictions
+
+if TYPE_CHECKING:
+    import polars as pl
+    import typer
+
+    from studyline.evidence.rules import Suite
+
+Datasets = dict[str, PoseFolder]
+
+
+@asset(role="data", when="render")
+def rendered(context: Context, render: Rendering, seed: int) -> None:
+    """Simulated images in the layout of SPEED+: a training set, and approaches replayed under four lightings."""
+    from studyline.studies.eclipse.rendering import writing
+
+    context.metadata["images"] = writing.render(
+        context.folder, render, seed, context.compute.per_core, context.progress, context.kept
+    )
+
+
+@asset(role="data")
+def frames(
+    context: Context, rendered: Folders, datasets: Datasets, methods: dict[str, ChosenMethod], checks: Checks, seed: int
+) -> None:
+    """Every image's label, camera and split."""
+    from studyline.learning.workers import worker_count
+    from studyline.studies.eclipse.frames import all_sources
+    from studyline.studies.eclipse.ingestion import ingest
+
+    threads = worker_count(context.compute.per_core)
+    found = ingest(all_sources(rendered, datasets), bool(methods), checks.images, seed, threads, context.progress)
+    found.save(context.folder)
+    context.metadata["images"] = found.table.height
+
+
+@asset_check(asset=frames)
+def labels_and_images_are_sound(context: Context, frames: Path, checks: Checks) -> "list[Suite]":
+    """Quaternions are unit, images decode, and every lighting replays the same frames at the same poses."""
+    from studyline.studies.eclipse.frames import Frames
+    from studyline.studies.eclipse.quality import suites
+
+    return suites(Frames.load(frames), checks, context.restricted)
+
+
+@asset(role="data", when="methods")
+def stem(
+    context: Context,
+    frames: Path,
+    rendered: Folders,
+    datasets: Datasets,
+    network: Architecture,
+    training: Training,
+    seed: int,
+) -> None:
+    """The networks after the plain steps that every method shares."""
+    from studyline.studies.eclipse.fitting import train_stem
+    from studyline.studies.eclipse.frames import Frames, all_sources
+
+    found = Frames.load(frames, all_sources(rendered, datasets))
+    context.curves["loss"] = train_stem(context.folder, found, network, training, seed, context.compute, context.kept)
+
+
+@asset(role="data", each=["methods"])
+def weights(
+    context: Context, stem: Path, frames: Path, rendered: Folders, datasets: Datasets, training: Training, seed: int
+) -> None:
+    """Those networks after one method's own steps. Every method takes as many."""
+    from studyline.studies.eclipse.fitting import train_method
+    from studyline.studies.eclipse.frames import Frames, all_sources
+
+    found, method = Frames.load(frames, all_sources(rendered, datasets)), context.items["methods"]
+    context.curves["loss"] = train_method(
+        context.folder, method, stem, found, training, seed, context.compute, context.kept, context.warnings
+    )
+
+
+@asset(role="data", each=["methods"])
+def poses(context: Context, weights: Path, frames: Path, rendered: Folders, datasets: Datasets) -> None:
+    """That method's pose for every validation and test image, from its own detected crop."""
+    from studyline.studies.eclipse.frames import Frames, all_sources
+    from studyline.studies.eclipse.inference import store_poses
+
+    found = Frames.load(frames, all_sources(rendered, datasets))
+    store_poses(context.folder, weights, found, context.compute.per_core, context.progress)
+
+
+@asset(role="model", when="methods")
+def model(context: Context, frames: Path, weights: Folders, poses: Folders) -> None:
+    """The weights of the method that scores best on the validation frames."""
+    from studyline.studies.eclipse.choice import choose
+    from studyline.studies.eclipse.frames import Frames
+
+    choose(context.folder, Frames.load(frames), _by_name(weights), _by_name(poses), context.warnings)
+
+
+@asset(role="data", when="methods")
+def neighbours(context: Context, frames: Path, rendered: Folders, datasets: Datasets, seed: int) -> None:
+    """The baseline's poses: those of the most similar training images."""
+    from studyline.studies.eclipse.frames import Frames, all_sources
+    from studyline.studies.eclipse.neighbours import store_neighbours
+
+    store_neighbours(
+        context.folder, Frames.load(frames, all_sources(rendered, datasets)), seed, context.compute.per_core
+    )
+
+
+@asset(role="data", each=["predictions"])
+def matched(context: Context, frames: Path, given: Predictions, evaluation: Evaluation) -> None:
+    """Outside predictions, each beside the test frame that it is for."""
+    from studyline.studies.eclipse.frames import Frames
+    from studyline.studies.eclipse.outside import store_outside
+
+    name = context.items["predictions"]
+    store_outside(context.folder, name, given, Frames.load(frames), evaluation.allow_missing, context.warnings)
+
+
+@asset(role="evaluation")
+def evaluation(
+    context: Context,
+    frames: Path,
+    poses: Folders,
+    matched: Folders,
+    neighbours: Folders,
+    model: Folders,
+    evaluation: Evaluation,
+    seed: int,
+) -> None:
+    """Scores by lighting and trajectory, each factor's share of the gap, and the claims."""
+    from studyline.studies.eclipse.choice import chosen_method
+    from studyline.studies.eclipse.evaluation import evaluate
+    from studyline.studies.eclipse.frames import Frames
+
+    methods = _by_name(poses) | _by_name(matched) | {NEAREST: folder for folder in neighbours.values()}
+    context.warnings.extend(
+        evaluate(context.folder, Frames.load(frames), methods, chosen_method(model), evaluation, seed)
+    )
+
+
+@asset(role="report")
+def report(
+    context: Context,
+    frames: Path,
+    rendered: Folders,
+    datasets: Datasets,
+    model: Folders,
+    evaluation: Path,
+    settings: EclipseSettings,
+    provenance: Provenance,
+) -> None:
+    """One HTML page, with its figures and tables beside it for a paper."""
+    from studyline.studies.eclipse.choice import chosen_method
+    from studyline.studies.eclipse.frames import Frames, all_sources
+    from studyline.studies.eclipse.report import write
+
+    found = Frames.load(frames, all_sources(rendered, datasets))
+    write(context.folder, found, evaluation, chosen_method(model), settings, provenance)
+    context.metadata["figure"] = "figures/errors.png"
+
+
+def _by_name(folders: Folders) -> dict[str, Path]:
+    return {name: folder for (name,), folder in folders.items()}
+
+
+def draft(data: Path, written_as: str, options: dict[str, object]) -> str:
+    from studyline.orchestration.workspace import Workspace
+    from studyline.studies.eclipse.draft import draft_pipeline
+
+    return draft_pipeline(Workspace.find().root, data, written_as, options)
+
+
+def predict(model: Path, data: Any, settings: EclipseSettings | None, options: dict[str, object]) -> "pl.DataFrame":
+    from studyline.settings import parse
+    from studyline.studies.eclipse import PoseEstimator
+    from studyline.studies.eclipse.settings import Predicting
+
+    asked = parse(Predicting, options, "--read")
+    return PoseEstimator.load(model, asked.device).predict(data, asked.camera)
+
+
+def tools() -> "typer.Typer":
+    from studyline.studies.eclipse.commands import app
+
+    return app
+
+
+STUDY = Study(
+    summary="Spacecraft pose from images, and how much of its sim-to-real gap is lighting",
+    settings=EclipseSettings,
+    assets=[rendered, frames, matched, stem, weights, poses, model, neighbours, evaluation, report],
+    checks=[labels_and_images_are_sound],
+    draft=draft,
+    predict=predict,
+    headline=["*.worst_score", "*.lightbox.score", "*.sunlamp.score", "*.synthetic.score"],
+    tools=tools,
+    extra=Extra("pose", ["cv2", "PIL", "mitsuba", "trimesh"]),
+)

@@ -1,0 +1,2 @@
+from .estimator import PoseEstimator as PoseEstimator
+from .scoring import score as score

@@ -1,0 +1,34 @@
+"""Each method's poses for a pipeline's frames, and the errors that they make."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import polars as pl
+
+from studyline.sources.pose.poses import POSE, pose_rows
+from studyline.sources.table import fold_labels
+from studyline.studies.eclipse.frames import KEY, plain_name
+from studyline.studies.eclipse.scoring import frame_errors
+
+_FILE = "poses.parquet"
+ESTIMATE = tuple(f"{name}_estimate" for name in POSE)
+
+
+def save_estimates(folder: Path, rows: pl.DataFrame, poses: pl.DataFrame) -> None:
+    rows.select(KEY).hstack(poses).write_parquet(folder / _FILE)
+
+
+def errors_of(folders: Mapping[str, Path], labelled: pl.DataFrame, hil: Sequence[str] = ()) -> pl.DataFrame:
+    """A row for each `method` and each of these frames that it was asked about. A method without poses has none."""
+    stored = [
+        pl.read_parquet(file, glob=False).select(*KEY, *POSE, method=pl.lit(name))
+        for name, folder in folders.items()
+        if (file := folder / _FILE).exists()
+    ]
+    if not stored:
+        return pl.DataFrame()
+    rows = labelled.join(pl.concat(stored), KEY, suffix="_estimate", maintain_order="right_left")
+    forgiven = rows["domain"].is_in(
+        pl.select(plain_name(pl.lit(pl.Series(fold_labels(hil), dtype=pl.String)))).to_series().to_list()
+    )
+    return rows.hstack(frame_errors(pose_rows(rows), rows.select(ESTIMATE).to_numpy(), forgiven.to_numpy()))

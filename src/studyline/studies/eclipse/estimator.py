@@ -1,0 +1,68 @@
+"""Using a trained pose model."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import polars as pl
+from tqdm import tqdm
+
+from studyline.errors import InputError
+from studyline.hashing import files_under
+from studyline.learning.fit import repeatable
+from studyline.settings import Compute
+from studyline.sources.pose.camera import Camera
+from studyline.sources.pose.images import SUFFIXES, Photo
+from studyline.sources.pose.poses import POSE
+from studyline.sources.pose.predictions import FILENAME
+from studyline.studies.eclipse.model.locating import Locator
+from studyline.studies.eclipse.model.weights import Weights
+
+_COLUMNS = dict.fromkeys(POSE, pl.Float64) | {"inliers": pl.Int64, "reprojection_px": pl.Float64}
+_FOLDERS_ABOVE = 4  # as far as SHIRT's camera is from its images
+
+
+class PoseEstimator:
+    def __init__(self, weights: Weights, compute: Compute) -> None:
+        self._weights, self._compute = weights, compute
+
+    @classmethod
+    def load(cls, folder: Path | str, device: str = "cpu") -> Self:
+        """From a pipeline's `model` folder, or from one method's `weights`."""
+        return cls(Weights.load(Path(folder)), Compute.model_validate({"device": device}))
+
+    def predict(self, images: Path | str | Sequence[Path | str], camera: Path | str | None = None) -> pl.DataFrame:
+        """Each image's `filename` and pose, with the `inliers` among its keypoints and their `reprojection_px`.
+
+        Args:
+            images: A folder, which is searched throughout, one or more files, or a data frame with their `filename`.
+            camera: Its calibration file. By default, the nearest `camera.json` beside or above the images, and
+                failing that the camera of training.
+        """
+        files = _files(images)
+        above = [folder / "camera.json" for folder in next(iter(files.values())).absolute().parents]
+        camera = camera or next((file for file in above[:_FOLDERS_ABOVE] if file.is_file()), None)
+        lens = Camera.read(Path(camera)) if camera else self._weights.camera
+        poses = locate(self._weights, [Photo(file, lens) for file in files.values()], self._compute, quiet=False)
+        return poses.insert_column(0, pl.Series(FILENAME, list(files)))
+
+
+def locate(weights: Weights, photos: Sequence[Photo], compute: Compute, quiet: bool = True) -> pl.DataFrame:
+    with repeatable(0, compute):
+        solutions = Locator(weights.networks.to(compute.device), weights.keypoints)(photos)
+        shown = tqdm(solutions, total=len(photos), unit="image", leave=False, disable=quiet or None)
+        rows = [(*each.pose.row(), each.inliers, each.reprojection_px) for each in shown]
+    return pl.DataFrame(rows, _COLUMNS, orient="row")
+
+
+def _files(images: Any) -> dict[str, Path]:
+    """By the names that they get in the predictions."""
+    if not isinstance(images, Path | str):
+        files = {str(file): Path(file) for file in (images[FILENAME] if hasattr(images, "columns") else images)}
+    elif Path(images).is_dir():
+        files = {name: file for name, file in files_under(Path(images)).items() if file.suffix.lower() in SUFFIXES}
+    else:
+        files = {Path(images).name: Path(images)}
+    if not files:
+        raise InputError(f"{images}: there are no images. Expected names that end in {', '.join(SUFFIXES)}.")
+    return files

@@ -1,0 +1,77 @@
+"""The Lightning module that trains both networks, by one method."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import lightning
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import DataLoader
+
+from studyline.learning.schedule import scheduled
+from studyline.sources.pose.images import Photo
+from studyline.studies.eclipse.model.batches import Batch, Batches, Example
+from studyline.studies.eclipse.model.heatmaps import bumps, log_chances
+from studyline.studies.eclipse.model.locating import Locator
+from studyline.studies.eclipse.model.muon import Muon
+from studyline.studies.eclipse.model.network import Networks
+from studyline.studies.eclipse.model.photometric import distort
+
+_AGREEING = 0.8  # of the keypoints, for the model's own pose to serve as a label
+_SIDE_WEIGHT = 4
+
+
+class Learner(lightning.LightningModule):
+    """With `targets`, it trains on its own confident poses for them too. It is given none of their labels."""
+
+    def __init__(self, networks: Networks, batches: Batches, photometric: bool, targets: Sequence[Photo]) -> None:
+        super().__init__()
+        self.networks, self.batches, self.photometric, self.targets = networks, batches, photometric, targets
+
+    def training_step(self, batch: Batch, index: int) -> Tensor:
+        crops, thumbnails = (distort(each) if self.photometric else each for each in (batch.crops, batch.thumbnails))
+        found, (centres, sides) = self.networks.finder(crops), self.networks.detector(thumbnails).unbind(1)
+        finding = -(bumps(batch.keypoints, found.shape[-1]) * log_chances(found)).sum((2, 3))
+        wrong_side = (sides - batch.log_sides[:, None, None]).abs()
+        detecting = bumps(batch.centres, centres.shape[-1]) * (_SIDE_WEIGHT * wrong_side - log_chances(centres))
+        loss: Tensor = finding.mean() + detecting.sum((1, 2)).mean()
+        return loss
+
+    def configure_optimizers(self) -> Any:
+        optimiser = Muon(self.parameters(), self.batches.training.learning_rate)
+        return scheduled(optimiser, int(self.trainer.estimated_stepping_batches))
+
+    def this_epoch(self) -> Batches:
+        batches = replace(self.batches, seed=(*self.batches.seed, self.current_epoch))
+        own = self._self_labelled(np.random.default_rng(batches.seed))
+        return replace(batches, pools=[*batches.pools, own]) if own else batches
+
+    def _self_labelled(self, rng: np.random.Generator) -> list[Example]:
+        keypoints = self.batches.keypoints
+        photos = [
+            self.targets[at] for at in rng.permutation(len(self.targets))[: self.batches.training.adaptation_images]
+        ]
+        solutions = list(Locator(self.networks.eval(), keypoints)(photos))
+        self.networks.train()
+        return [
+            Example(photo, solution.pose)
+            for photo, solution in zip(photos, solutions, strict=True)
+            if solution.inliers >= _AGREEING * len(keypoints)
+        ]
+
+
+@dataclass(frozen=True)
+class Feed:
+    """A learner's batches. They are drawn up as each epoch starts, since adaptation's depend on the weights."""
+
+    learner: Learner
+    readers: int
+    """Processes that read images meanwhile. With none, the learner's own does."""
+
+    def __len__(self) -> int:
+        return len(self.learner.batches)
+
+    def __iter__(self) -> Iterator[Batch]:
+        yield from DataLoader(self.learner.this_epoch(), None, num_workers=self.readers, generator=torch.Generator())

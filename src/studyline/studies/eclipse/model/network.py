@@ -1,0 +1,65 @@
+"""Two U-Nets: a small one that detects the craft in the whole image, and one that finds keypoints in its crop."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from studyline.studies.eclipse.model.settings import Architecture
+
+STRIDE = 2
+"""Pixels for each cell of a heatmap."""
+_COARSEST = 4  # cells across, so that every one of them sees the whole craft
+_FAINTEST = 0.02  # of full scale; a blank image's noise is not stretched further
+
+
+class Networks(nn.Module):
+    def __init__(self, architecture: Architecture, keypoints: int) -> None:
+        super().__init__()
+        self.architecture = architecture
+        self.detector = _UNet(2, architecture.thumbnail, architecture.width // 2, 0)
+        """The heatmap of the crop's centre and, at each cell, the logarithm of its side as a share of the image's."""
+        self.finder = _UNet(keypoints, architecture.crop, architecture.width, architecture.blocks)
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+class _UNet(nn.Module):
+    def __init__(self, outputs: int, size: int, width: int, blocks: int) -> None:
+        super().__init__()
+        halvings = max(2, (size // 4 // _COARSEST).bit_length() - 1)
+        widths = [width * min(8, 2**level) for level in range(halvings + 1)]
+        self.stem = nn.Sequential(_layer(1, width // 2, 2), _layer(width // 2, width, 2))
+        self.down = nn.ModuleList(
+            nn.Sequential(_layer(fine, coarse, 2), *(_Residual(coarse) for _ in range(blocks)))
+            for fine, coarse in pairwise(widths)
+        )
+        self.middle = _Residual(widths[-1])
+        self.narrow = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for fine, coarse in pairwise(widths))
+        self.up = nn.ModuleList(_layer(fine, fine) for fine in widths[:-1])
+        self.head = nn.Sequential(nn.Conv2d(width, 4 * outputs, 3, padding=1), nn.PixelShuffle(2))
+
+    def forward(self, images: Tensor) -> Tensor:
+        spread, mean = torch.std_mean(images, (1, 2), keepdim=True)
+        levels = [self.stem(((images - mean) / (spread + _FAINTEST))[:, None])]
+        for down in self.down:
+            levels.append(down(levels[-1]))
+        features = self.middle(levels.pop())
+        for narrow, up, finer in reversed(list(zip(self.narrow, self.up, levels, strict=True))):
+            features = up(finer + functional.interpolate(narrow(features), finer.shape[-2:]))
+        heatmaps: Tensor = self.head(features).contiguous()
+        return heatmaps
+
+
+class _Residual(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.body = nn.Sequential(_layer(width, width), _layer(width, width)[:2])
+
+    def forward(self, features: Tensor) -> Tensor:
+        return functional.relu(features + self.body(features))
+
+
+def _layer(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
+    convolution = nn.Conv2d(inputs, outputs, 3, stride, padding=1, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
