@@ -119,13 +119,13 @@ def neighbours(context: Context, frames: Path, rendered: Folders, datasets: Data
 
 
 @asset(role="data", each=["predictions"])
-def matched(context: Context, frames: Path, given: Predictions, evaluation: Evaluation) -> None:
+def matched(context: Context, frames: Path, given: Predictions) -> None:
     """Outside predictions, each beside the test frame that it is for."""
     from studyline.studies.eclipse.frames import Frames
     from studyline.studies.eclipse.outside import store_outside
 
     name = context.items["predictions"]
-    store_outside(context.folder, name, given, Frames.load(frames), evaluation.allow_missing, context.warnings)
+    store_outside(context.folder, name, given, Frames.load(frames), context.warnings)
 
 
 @asset(role="evaluation")
@@ -144,7 +144,7 @@ def evaluation(
     from studyline.studies.eclipse.evaluation import evaluate
     from studyline.studies.eclipse.frames import Frames
 
-    methods = _by_name(poses) | _by_name(matched) | {NEAREST: folder for folder in neighbours.values()}
+    methods = _by_name(poses) | _by_name(matched) | ({NEAREST: neighbours[()]} if neighbours else {})
     context.warnings.extend(
         evaluate(context.folder, Frames.load(frames), methods, chosen_method(model), evaluation, seed)
     )

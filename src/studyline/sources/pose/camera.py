@@ -52,7 +52,7 @@ class Camera(BaseModel):
         """The points at z = 1 that pixels see."""
         listed = np.asarray(pixels, float).reshape(-1, 1, 2)
         plane = cv2.undistortPoints(listed, self.matrix, self.coefficients, criteria=_UNTIL_EXACT).reshape(-1, 2)
-        return np.column_stack([plane, np.ones(len(plane))]).reshape(*pixels.shape[:-1], 3)
+        return np.column_stack([plane.astype(float), np.ones(len(plane))]).reshape(*pixels.shape[:-1], 3)
 
     @classmethod
     def read(cls, file: Path) -> Self:

@@ -30,4 +30,4 @@ class PoseFolder(LabelFormat):
     train_on: Names = (SYNTHETIC, "synth", "sim", "simulated", "rendered", "train", "training")
     """The domains of a manifest that are for training, unless it has a `split` column."""
     validation_share: float = Field(0.2, ge=0, le=0.8)
-    """Of the test trajectories, or images, set aside for adapting and for choosing a method, unless some already are."""
+    """Of the test trajectories, or images, set aside for adapting and choosing a method, unless some already are."""

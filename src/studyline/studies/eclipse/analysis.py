@@ -71,9 +71,11 @@ class Domain:
 
     @cached_property
     def is_reference(self) -> pl.Series:
-        """The training lighting. Without one, each trajectory's is the best on the others, since its own best is lucky."""
-        if self.training_lighting in self.by_lighting or not self.by_lighting:
-            return self.rows["lighting"] == (self.training_lighting if self.by_lighting else self.rows["lighting"])
+        """The training lighting or, for each trajectory, the best on the others: its own best is partly luck."""
+        if not self.by_lighting:
+            return self.rows["lighting"].is_not_null()
+        if self.training_lighting in self.by_lighting:
+            return self.rows["lighting"] == self.training_lighting
         own = self.rows.group_by(_UNIT, "lighting").agg(pl.sum("score"), pl.len())
         grid = own.select(pl.col("unit").unique()).join(own.select(pl.col("lighting").unique()), how="cross")
         own = grid.join(own, ["unit", "lighting"], "left").fill_null(0).sort("unit", "lighting")

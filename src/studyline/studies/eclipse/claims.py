@@ -74,5 +74,5 @@ def _about_method(comparison: Comparison, place: Place) -> Iterator[Claim]:
 def _tested(
     comparison: Comparison, place: Place, text: str, figure: Resampled, control: str, above: float = 0
 ) -> Claim:
-    dataset = place.dataset if place.dataset not in comparison.simulated else "simulated"
-    return Claim.tested(text, figure.estimate(), control=control, data=f"{dataset}, {place.domain}", above=above)
+    data = f"{comparison.frames.title(place.dataset)}, {place.domain}"
+    return Claim.tested(text, figure.estimate(), control=control, data=data, above=above)

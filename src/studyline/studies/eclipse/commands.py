@@ -59,7 +59,7 @@ def check(
     frames = inspect(source, worker_count(Compute()), _say)
     if (rows := overlays.examples(frames)).height:
         with house_style(), replacing(output) as unfinished:
-            overlays.overlay(frames, rows, overlays.captions(frames, rows)).savefig(unfinished, dpi=150)
+            overlays.overlay(frames, rows).savefig(unfinished, dpi=150)
         print(f"Wrote {output}. The rings must lie on the craft's keypoints, and the lines along its x, y and z.")
     else:
         warnings.warn("nothing is drawn. That takes labels, their images and camera.json.", stacklevel=1)

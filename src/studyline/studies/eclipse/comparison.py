@@ -1,11 +1,12 @@
 """Which scores are set against which: a method against the plain one, and a domain against training's conditions."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from studyline.evidence.intervals import Resampled
 from studyline.studies.eclipse.analysis import Domain, factor_costs, share
+from studyline.studies.eclipse.frames import Frames
 from studyline.studies.eclipse.model.settings import METHODS, PLAIN
 from studyline.studies.eclipse.rendering.settings import COMBINED, NOMINAL
 
@@ -15,19 +16,22 @@ class Place(NamedTuple):
     method: str
     domain: str
 
+    def key(self, figure: str) -> str:
+        """The name of its metric."""
+        return ".".join([*self, figure])
+
 
 @dataclass(frozen=True)
 class Comparison:
     domains: Mapping[Place, Domain]
-    simulated: Set[str]
-    """The data sets that the renderer made."""
+    frames: Frames
     chosen: str | None
 
     def is_synthetic(self, place: Place) -> bool:
         return bool(self.domains[place].rows["synthetic"][0])
 
     def is_real(self, place: Place) -> bool:
-        return place.dataset not in self.simulated and not self.is_synthetic(place)
+        return place.dataset not in self.frames.simulated and not self.is_synthetic(place)
 
     def control(self, place: Place) -> Domain | None:
         """The plain model on the same frames, if this is one of the methods that are to improve on it."""

@@ -84,7 +84,7 @@ def _for_mesh(mesh: Path, written_as: str, options: dict[str, object]) -> str:
     keys = _lines({"mesh": written_as} | options, 2)
     if "size_m" not in options:
         side = (craft.hull.max(0) - craft.hull.min(0)).max()
-        keys += f"\n  size_m: {side:.4g}           # its longest side, as the mesh has it; correct it if that is not in metres"
+        keys += f"\n  size_m: {side:.4g}           # the mesh's longest side; correct it if that is not in metres"
     return _RENDER.format(keys=keys) + _training(relit=True, targets=True)
 
 

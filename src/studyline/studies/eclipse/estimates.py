@@ -6,8 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from studyline.sources.pose.poses import POSE, pose_rows
-from studyline.sources.table import fold_labels
-from studyline.studies.eclipse.frames import KEY, plain_name
+from studyline.studies.eclipse.frames import KEY, plain_names
 from studyline.studies.eclipse.scoring import frame_errors
 
 _FILE = "poses.parquet"
@@ -28,7 +27,5 @@ def errors_of(folders: Mapping[str, Path], labelled: pl.DataFrame, hil: Sequence
     if not stored:
         return pl.DataFrame()
     rows = labelled.join(pl.concat(stored), KEY, suffix="_estimate", maintain_order="right_left")
-    forgiven = rows["domain"].is_in(
-        pl.select(plain_name(pl.lit(pl.Series(fold_labels(hil), dtype=pl.String)))).to_series().to_list()
-    )
-    return rows.hstack(frame_errors(pose_rows(rows), rows.select(ESTIMATE).to_numpy(), forgiven.to_numpy()))
+    rows = rows.with_columns(hil=pl.col("domain").is_in(plain_names(hil)))
+    return rows.hstack(frame_errors(pose_rows(rows), rows.select(ESTIMATE).to_numpy(), rows["hil"].to_numpy()))

@@ -1,6 +1,6 @@
 """Every data set's frames in one table, with their cameras and the craft's keypoints."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -13,6 +13,7 @@ from studyline.sources.pose.camera import Camera
 from studyline.sources.pose.images import Photo
 from studyline.sources.pose.poses import Array
 from studyline.sources.pose.settings import PoseFolder
+from studyline.sources.table import fold_labels
 from studyline.studies.eclipse.settings import SIMULATED
 
 _TABLE, _DESCRIPTION = "frames.parquet", "datasets.json"
@@ -39,6 +40,14 @@ class Frames:
     sources: Mapping[str, PoseFolder]
     """They are not stored, so that a workspace can move."""
 
+    @property
+    def simulated(self) -> list[str]:
+        """The data sets that the renderer made."""
+        return [name for name, described in self.datasets.items() if described.simulated]
+
+    def title(self, dataset: str) -> str:
+        return f"{dataset} ({SIMULATED})" if dataset in self.simulated and dataset != SIMULATED else dataset
+
     def camera(self, dataset: str, name: str) -> Camera | None:
         return self.datasets[dataset].cameras.get(name)
 
@@ -63,7 +72,12 @@ class Frames:
 
 
 def all_sources(rendered: Mapping[tuple[str, ...], Path], datasets: Mapping[str, PoseFolder]) -> dict[str, PoseFolder]:
-    return {SIMULATED: PoseFolder.model_construct(path=folder) for folder in rendered.values()} | dict(datasets)
+    return ({SIMULATED: PoseFolder.model_construct(path=rendered[()])} if rendered else {}) | dict(datasets)
+
+
+def plain_names(names: Sequence[str]) -> list[str]:
+    """Domains or lightings from the settings, as the frames spell them."""
+    return pl.select(plain_name(pl.lit(pl.Series(fold_labels(names), dtype=pl.String)))).to_series().to_list()
 
 
 def plain_name(name: pl.Expr) -> pl.Expr:

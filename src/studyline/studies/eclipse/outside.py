@@ -9,16 +9,14 @@ from studyline.sources.pose.labels import TEST, TRAIN
 from studyline.sources.pose.poses import POSE
 from studyline.sources.pose.predictions import match, read_predictions
 from studyline.studies.eclipse.estimates import save_estimates
-from studyline.studies.eclipse.frames import Frames, plain_name
+from studyline.studies.eclipse.frames import Frames, plain_names
 from studyline.studies.eclipse.scoring import aligned, refuse_missing
 from studyline.studies.eclipse.settings import Predictions
 
 _ALL = "all"
 
 
-def store_outside(
-    folder: Path, name: str, predictions: Predictions, frames: Frames, allow_missing: bool, warnings: list[str]
-) -> None:
+def store_outside(folder: Path, name: str, predictions: Predictions, frames: Frames, warnings: list[str]) -> None:
     """A domain is scored whole or, with a warning, not at all."""
     table, parts, places = frames.table.with_row_index("place"), [], []
     for key, file in predictions.files.items():
@@ -41,8 +39,8 @@ def store_outside(
     if left_out := tested.filter(~pl.col("asked"))["domain"].unique(maintain_order=True).to_list():
         warnings.append(f"predictions.{name}: there are none for {listing(left_out)}, which is not scored.")
     poses = rows.select(pl.col(f"_{each}").alias(each) for each in POSE)
-    if not allow_missing:
-        refuse_missing(f"predictions.{name}", rows["image"].filter(poses["qw"].is_nan()), "evaluation.allow_missing")
+    if not predictions.allow_missing:
+        refuse_missing(f"predictions.{name}", rows["image"].filter(poses["qw"].is_nan()), "`allow_missing: true`")
     save_estimates(folder, rows, poses)
 
 
@@ -50,11 +48,10 @@ def _among(table: pl.DataFrame, key: str, where: str) -> pl.DataFrame:
     if key == _ALL:
         return table
     in_folder = pl.col("image").str.starts_with(f"{key.strip('/')}/")
-    found = table.filter((pl.col("domain") == plain_name(pl.lit(key.lower()))) | (pl.col("dataset") == key) | in_folder)
+    found = table.filter(pl.col("domain").is_in(plain_names([key])) | (pl.col("dataset") == key) | in_folder)
     if found.is_empty():
-        raise InputError(
-            f"{where}: there is no domain, folder or data set '{key}'. {suggestion(key, table['domain'].unique().sort())}"
-        )
+        domains = table["domain"].unique().sort()
+        raise InputError(f"{where}: there is no domain, folder or data set '{key}'. {suggestion(key, domains)}")
     return found
 
 

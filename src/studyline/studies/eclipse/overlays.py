@@ -1,5 +1,7 @@
 """Poses drawn on their images. A wrong convention puts the keypoints beside the craft."""
 
+import math
+import textwrap
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +19,7 @@ from studyline.studies.eclipse.frames import Frames
 from studyline.studies.eclipse.model.crops import Crop
 
 _PIXELS, _COLUMNS, _MOST = 320, 4, 16
+_GROUP = ("dataset", "domain", "lighting")
 _AXES, _LABEL, _ESTIMATE = ("#ff5252", "#4cd964", "#5aa9ff"), "#ffd400", "#ff4fd8"
 
 
@@ -29,50 +32,31 @@ def drawable(frames: Frames, rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def examples(frames: Frames) -> pl.DataFrame:
-    """Some of every domain and lighting. Those of one trajectory show the same moment."""
+    """Some of every domain and lighting, in turn. The lightings of one domain show the same moments."""
     rows = drawable(frames, frames.table.filter(pl.col("split") != UNLABELLED))
-    rows = rows.sort(pl.col("split") != TEST, "trajectory", "frame", "image", maintain_order=True)
-    group = "dataset", "domain", "lighting"
-    place, size = (
-        pl.int_range(pl.len()).over(*group, pl.col("split") == TEST),
-        pl.len().over(*group, pl.col("split") == TEST),
-    )
-    spread = rows.with_columns(turn=(place * 7919 + size // 3) % size).sort(
-        pl.col("split") != TEST, "turn", maintain_order=True
-    )
-    turns = spread.with_columns(turn=pl.int_range(pl.len()).over(group)).sort("turn", *group)
-    count = min(_MOST, max(2 * _COLUMNS, -(-rows.select(group).n_unique() // _COLUMNS) * _COLUMNS))
-    return turns.head(count).sort(*group, "turn")
+    shuffled = pl.coalesce(pl.concat_str("trajectory", "frame"), "image").hash()
+    rows = rows.sort(pl.col("split") != TEST, shuffled).with_columns(turn=pl.int_range(pl.len()).over(_GROUP))
+    lines = max(2, math.ceil(rows.select(_GROUP).n_unique() / _COLUMNS))
+    return rows.sort("turn", *_GROUP).head(min(_MOST, lines * _COLUMNS)).sort(*_GROUP, "turn")
 
 
-def overlay(frames: Frames, rows: pl.DataFrame, titles: list[str]) -> Figure:
+def overlay(frames: Frames, rows: pl.DataFrame) -> Figure:
     """Labels, and estimates where the rows have them."""
     figure, plots = panels(max(rows.height, _COLUMNS), _COLUMNS, 2.45)
     for plot in plots:
         plot.set_axis_off()
-    for plot, photo, row, title in zip(plots, frames.photos(rows), rows.iter_rows(named=True), titles, strict=False):
-        label, estimate = (np.array([row.get(name) for name in names], float) for names in (POSE, ESTIMATE))
+    for plot, photo, row in zip(plots, frames.photos(rows), rows.iter_rows(named=True), strict=False):
+        title = ", ".join(dict.fromkeys([frames.title(row["dataset"]), row["domain"], row["lighting"]]))
+        label, estimate = Pose.of(np.array([row[name] for name in POSE])), None
+        if "rotation_deg" in row:
+            title += f": {row['rotation_deg']:.0f}° wrong"
+            estimate = Pose.of(np.array([row[name] for name in ESTIMATE]))
         try:
-            _draw(
-                plot,
-                photo,
-                frames.keypoints,
-                Pose.of(label),
-                Pose.of(estimate) if np.isfinite(estimate).all() else None,
-            )
+            _draw(plot, photo, frames.keypoints, label, estimate)
         except InputError:  # the checks say what is wrong with it
-            title += "\ncannot be shown"
-        plot.set_title(title, size=8)
+            title += " cannot be shown"
+        plot.set_title(textwrap.fill(title, 40), size=8)
     return figure
-
-
-def captions(frames: Frames, rows: pl.DataFrame) -> list[str]:
-    return [
-        ", ".join(dict.fromkeys(["simulated" if frames.datasets[dataset].simulated else dataset, domain, lighting]))[
-            :48
-        ]
-        for dataset, domain, lighting in rows.select("dataset", "domain", "lighting").iter_rows()
-    ]
 
 
 def _draw(plot: Axes, photo: Photo, keypoints: Array | None, label: Pose, estimate: Pose | None) -> None:
@@ -80,11 +64,8 @@ def _draw(plot: Axes, photo: Photo, keypoints: Array | None, label: Pose, estima
     crop = Crop.whole(camera.width, camera.height)
     if keypoints is not None:
         near = Crop.around(label, keypoints, camera)
-        crop = (
-            replace(near, side=max(1.15 * near.side, crop.side / 20))
-            if np.abs(near.centre - crop.centre).max() < crop.side / 2
-            else crop
-        )
+        if np.abs(near.centre - crop.centre).max() < crop.side / 2:
+            crop = replace(near, side=max(1.15 * near.side, crop.side / 20))
 
     def seen(pose: Pose, points: Array) -> Array:
         return crop.from_image(camera.project(pose.apply(points)), _PIXELS)

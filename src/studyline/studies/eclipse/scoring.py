@@ -1,4 +1,4 @@
-"""The score of the 2021 Satellite Pose Estimation Competition: the angle in radians, plus the relative position error."""
+"""The 2021 Satellite Pose Estimation Competition's score: the angle in radians plus the relative position error."""
 
 import warnings
 from pathlib import Path

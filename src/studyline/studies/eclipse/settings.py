@@ -26,6 +26,8 @@ class Predictions(LabelFormat):
 
     files: dict[str, InputPath] = Field(min_length=1)
     """By the domain, folder or data set that each is for, or `all`."""
+    allow_missing: bool = False
+    """Score a frame that has no prediction as a failure. Otherwise it is refused."""
 
 
 class ChosenMethod(Settings):
@@ -50,11 +52,9 @@ class Evaluation(Settings):
     """The domains in which errors below the precision of SPEED+'s laboratory labels count as 0."""
     reference_lighting: str | None = None
     """The one most like training. By default that of training or, for each trajectory, the best on the others."""
-    allow_missing: bool = False
-    """Score a frame that has no outside prediction as a failure. Otherwise it is refused."""
     failure_deg: float = Field(10, gt=0)
     failure_relative: float = Field(0.1, gt=0)
-    """A frame has failed if its attitude is wrong by more than the first, or its position by this share of the range."""
+    """A frame fails if its attitude is wrong by more than the first, or its position by this share of the range."""
     resamples: int = Field(2000, ge=20, le=20_000)
 
 

@@ -47,15 +47,12 @@ class Batches(Dataset[Batch]):
         return self.steps
 
     def __getitem__(self, step: int) -> Batch:
-        rng, size, small = (
-            np.random.default_rng([*self.seed, step]),
-            self.architecture.crop,
-            self.architecture.thumbnail,
-        )
+        rng = np.random.default_rng([*self.seed, step])
+        size, small = self.architecture.crop, self.architecture.thumbnail
         parts: dict[str, list[object]] = {name: [] for name in Batch._fields}
         for turn in range(max(2, self.training.batch_size // self.training.crops_per_image)):
             pool = self.pools[turn % len(self.pools)]
-            photo, pose = pool[rng.integers(len(pool))]
+            photo, pose = pool[int(rng.integers(len(pool)))]
             picture, true = photo.open(), Crop.around(pose, self.keypoints, photo.camera)
             pixels = photo.camera.project(pose.apply(self.keypoints))
             crops = [true.jittered(rng, shift=0.08, zoom=1.2) for _ in range(self.training.crops_per_image)]

@@ -61,7 +61,7 @@ class Crop:
 
     def _axes(self, size: float) -> Array:
         cos, sin = math.cos(self.angle), math.sin(self.angle)
-        return np.array([[cos, -sin], [sin, cos]]) * self.side / size
+        return np.asarray(np.array([[cos, -sin], [sin, cos]]) * self.side / size)
 
 
 def _sphere(keypoints: Array) -> tuple[Array, float]:

@@ -30,8 +30,3 @@ def peaks(logits: Tensor) -> Tensor:
         top = middle + (after - before) / (2 * (2 * at - before - after).clamp(min=1e-6))
         places.append(top.clamp(cell - 0.5, cell + 0.5))
     return torch.cat(places, -1)
-
-
-def chance_near(logits: Tensor, places: Tensor, cells: float = 2) -> Tensor:
-    across, down = ((torch.arange(logits.shape[-1]).to(places) - places[..., None]).abs() <= cells).unbind(-2)
-    return (log_chances(logits).exp() * (down[..., :, None] & across[..., None, :])).sum((-1, -2))

@@ -33,7 +33,7 @@ def solve(pixels: Array, keypoints: Array, camera: Camera, tolerance_px: float) 
         )
         if not found:
             return None
-        agreeing = np.ravel(inliers)
+        agreeing = np.ravel(inliers).astype(int)
         turn, position = cv2.solvePnPRefineLM(keypoints[agreeing], pixels[agreeing], *lens, turn, position)
     except cv2.error:  # SQPnP refuses points that nearly coincide
         return None
@@ -42,5 +42,5 @@ def solve(pixels: Array, keypoints: Array, camera: Camera, tolerance_px: float) 
     if not (np.isfinite(seen).all() and seen[:, 2].min() > 0):
         return None
     distances = np.linalg.norm(camera.project(seen) - pixels, axis=1)
-    agreeing = distances[distances <= tolerance_px]
-    return Solution(pose, len(agreeing), float(np.sqrt(np.mean(agreeing**2)))) if len(agreeing) else None
+    near = distances[distances <= tolerance_px]
+    return Solution(pose, len(near), float(np.sqrt(np.mean(near**2)))) if len(near) else None

@@ -1,5 +1,7 @@
 """An invented craft with the outline of Tango, so that Tango's keypoints fit. Its surface is not Tango's."""
 
+from typing import cast
+
 import numpy as np
 import trimesh
 from numpy.typing import ArrayLike
@@ -42,13 +44,15 @@ def built_in_craft() -> Craft:
 
 
 def _box(low: ArrayLike, high: ArrayLike) -> Trimesh:
-    return creation.box(bounds=[low, high])
+    box: Trimesh = creation.box(bounds=np.array([low, high]))
+    return box
 
 
 def _tube(start: ArrayLike, end: ArrayLike, radius: float) -> Trimesh:
-    return creation.cylinder(radius, segment=[start, end], sections=12)
+    tube: Trimesh = creation.cylinder(radius, segment=np.array([start, end]), sections=12)
+    return tube
 
 
 def _part(pieces: list[Trimesh], *, albedo: float, metallic: float, roughness: float) -> Part:
-    joined = trimesh.util.concatenate(pieces)
+    joined = cast(Trimesh, trimesh.util.concatenate(pieces))
     return Part(np.array(joined.vertices), np.array(joined.faces), albedo, metallic, roughness)

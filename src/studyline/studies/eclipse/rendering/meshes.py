@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import trimesh
+from numpy.typing import NDArray
 from trimesh.visual import TextureVisuals
 from trimesh.visual.material import PBRMaterial
 
@@ -58,7 +59,7 @@ def _part(mesh: trimesh.Trimesh) -> Part:
     image, colour = material.baseColorTexture, material.baseColorFactor
     if image is not None and visual.uv is not None:
         linear = (np.asarray(image.convert("L"), np.float32) / 255) ** 2.2
-        part = replace(part, texture=(np.array(visual.uv), linear[::-1].copy()))  # trimesh's v runs upward
+        part = replace(part, texture=(np.array(visual.uv), linear[::-1].astype(np.float32)))  # trimesh's v runs upward
     return replace(
         part,
         albedo=1.0 if colour is None else _grey(colour),
@@ -67,7 +68,7 @@ def _part(mesh: trimesh.Trimesh) -> Part:
     )
 
 
-def _grey(colour: Array) -> float:
+def _grey(colour: NDArray[np.uint8]) -> float:
     return float(_LUMINANCE @ colour[:3] / 255)
 
 

@@ -88,7 +88,7 @@ class Stage:
         shining = Rotation.align_vectors([-lamp.towards @ view.pose.rotation], [[0, 0, 1]])[0].as_matrix()
         self._lamp["to_world"] = _transform(shining, np.zeros(3))
         self._lamp.update()
-        return np.nan_to_num(np.array(mi.render(self._scene, sensor=view.sensor)))
+        return np.nan_to_num(np.array(mi.render(self._scene, sensor=view.sensor), np.float32))
 
 
 def _on_plane(points: Array) -> Array:

@@ -1,0 +1,77 @@
+"""An evaluation's results, looked up and put in order for the report."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from studyline.evidence.results import Results
+from studyline.studies.eclipse.comparison import Place
+from studyline.studies.eclipse.frames import Frames
+from studyline.studies.eclipse.rendering.settings import NOMINAL
+from studyline.studies.eclipse.settings import NEAREST
+
+_FIGURES = dict.fromkeys(("value", "low", "high"), pl.Float64)
+
+
+@dataclass(frozen=True)
+class Findings:
+    frames: Frames
+    results: Results
+    scores: pl.DataFrame
+    chosen: str | None
+
+    @cached_property
+    def featured(self) -> list[str]:
+        """The first method and the chosen one or, of outside predictions alone, the last."""
+        methods = [name for name in self.scores["method"].unique(maintain_order=True) if name != NEAREST]
+        return list(dict.fromkeys([methods[0], self.chosen or methods[-1]]))
+
+    @cached_property
+    def places(self) -> list[Place]:
+        """Domain by domain, with users' own before simulated ones, and the synthetic last."""
+        places = self.scores.group_by(Place._fields, maintain_order=True).agg(
+            pl.first("synthetic"), single=pl.col("lighting").n_unique() == 1
+        )
+        simulated, domain = pl.col("dataset").is_in(self.frames.simulated), pl.col("domain")
+        order = "synthetic", simulated, "dataset", "single", domain != NOMINAL, domain
+        return list(map(Place._make, places.sort(order, maintain_order=True).select(Place._fields).rows()))
+
+    @cached_property
+    def varied(self) -> list[Place]:
+        """Those with several lightings."""
+        return [place for place in self.places if len(self.lightings(place)) > 1]
+
+    def rows(self, place: Place) -> pl.DataFrame:
+        return self.scores.filter(**place._asdict())
+
+    def lightings(self, place: Place) -> list[str]:
+        return self.rows(place)["lighting"].unique(maintain_order=True).to_list()
+
+    def images(self, place: Place) -> str:
+        return f"{self.frames.title(place.dataset)}, {place.domain}"
+
+    def panel(self, place: Place) -> str:
+        return f"{place.method}: {self.images(place)}"
+
+    def estimates(self, keyed: Iterable[tuple[str, dict[str, str]]]) -> pl.DataFrame:
+        """Those metrics that exist, each with the columns given for it."""
+        metrics = self.results.metrics
+        rows = [columns | metrics[key].model_dump(include=set(_FIGURES)) for key, columns in keyed if key in metrics]
+        return pl.DataFrame(rows, schema_overrides=_FIGURES)
+
+    def table(self, places: list[Place], columns: Mapping[str, str]) -> list[dict[str, str]]:
+        """From titles to metrics' names. A column without any figure is left out."""
+        cells = {title: [self._shown(place.key(name)) for place in places] for title, name in columns.items()}
+        return [
+            {"Images": self.images(place), "Method": place.method}
+            | {title: column[at] for title, column in cells.items() if any(column)}
+            for at, place in enumerate(places)
+        ]
+
+    def _shown(self, key: str) -> str:
+        if not (found := self.results.metrics.get(key)) or found.value is None:
+            return ""
+        interval = "" if found.low is None else f" ({found.low:.2f} to {found.high:.2f})"
+        return f"{found.value:.3f}{interval}".replace("-", "−")

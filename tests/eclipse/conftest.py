@@ -1,0 +1,23 @@
+import runpy
+from pathlib import Path
+
+import pytest
+
+from studyline.sources.pose.settings import PoseFolder
+from studyline.studies.eclipse.ingestion import ingest
+
+
+@pytest.fixture(scope="session")
+def flights(tmp_path_factory):
+    """A small rendered data set, which no test may change."""
+    root = tmp_path_factory.mktemp("rendered")
+    runpy.run_path(Path(__file__).with_name("tiny.py"))["write_inputs"](root)
+    return root / "data/raw/flights"
+
+
+@pytest.fixture(scope="session")
+def read():
+    def frames(folder, *, trains=True, decodes=True, **keys):
+        return ingest({"mine": PoseFolder(path=folder, **keys)}, trains, decodes, 0, 1, lambda line: None)
+
+    return frames
