@@ -129,7 +129,9 @@ def test_each_factors_share_is_recovered_and_simulation_says_nothing_of_real_ima
     assert all("simulated" in claim.data for claim in found.claims if claim.verdict != "not testable here")
 
 
-@pytest.mark.parametrize(("lighting", "share", "expected"), [(0.4, 0.75, "supported"), (0.04, 0.3 / 1.3, "not supported")])
+@pytest.mark.parametrize(
+    ("lighting", "share", "expected"), [(0.4, 0.75, "supported"), (0.04, 0.3 / 1.3, "not supported")]
+)
 def test_replayed_real_images_test_the_papers_claim(results, lighting, share, expected):
     table = manifest({"hil": LIGHTINGS, "synthetic": ["a"]})
     planted = 0.05 + extra("domain", hil=0.1) + extra("lighting", b=lighting, c=lighting, d=lighting)
@@ -182,7 +184,9 @@ def test_a_frame_without_an_outside_prediction_is_refused_or_fails(frames_of, tm
         (lambda table: table.with_columns(ty=pl.when(~SECOND_ROW).then(0)), "all seven numbers"),
         (lambda table: pl.concat([table, table.head(1)]), "each image once"),
         (
-            lambda table: table.with_columns(split=pl.when("frame").then(pl.lit("train")).otherwise(pl.lit("test"))),
+            lambda table: table.with_columns(
+                split=pl.when(pl.col("frame") > 0).then(pl.lit("train")).otherwise(pl.lit("test"))
+            ),
             "all of a trajectory in one split",
         ),
     ],

@@ -126,8 +126,8 @@ def test_no_test_image_is_material_for_training(flights, read):
 def test_the_methods_differ_and_take_exactly_the_same_number_of_steps(flights, read, monkeypatch):
     monkeypatch.setattr(learner, "_AGREEING", 0)
     frames = read(flights)
-    found = [trained(frames, method, steps=7, epochs=3) for method in METHODS]
-    assert {int(weights["finder.stem.0.1.num_batches_tracked"]) for weights in found} == {7}
+    found = [trained(frames, method, steps=6, epochs=3) for method in METHODS]
+    assert {int(weights["finder.stem.0.1.num_batches_tracked"]) for weights in found} == {6}
     assert len({float(weights["finder.head.0.bias"].sum()) for weights in found}) == len(METHODS)
 
 

@@ -51,3 +51,10 @@ class Training(Settings):
     """The parts into which the steps are cut. Each may end in a checkpoint, and adaptation labels afresh for each."""
     adaptation_images: int = Field(400, ge=1)
     """At most this many are labelled for each part."""
+
+    @property
+    def stages(self) -> tuple[int, int]:
+        """The shared steps and a method's own, each rounded down to equal parts."""
+        shared = int(self.shared * self.steps)
+        first, second = (each - each % min(self.epochs, each or 1) for each in (shared, self.steps - shared))
+        return first, second

@@ -37,19 +37,16 @@ class Course:
         """The plain steps that all methods share, with each epoch's loss."""
         with repeatable(self.seed, self.compute):
             networks = Networks(self.architecture, len(self.material.keypoints))
-        return networks, self._fit(networks, Method(), 0, self._shared_steps, "shared steps", kept)
+        return networks, self._fit(networks, Method(), 0, "shared steps", kept)
 
     def finish(
         self, start: Networks, name: str, method: Method, kept: Kept = NOTHING_KEPT
     ) -> tuple[Networks, list[float]]:
         networks = copy.deepcopy(start)
-        return networks, self._fit(networks, method, 1, self.training.steps - self._shared_steps, name, kept)
+        return networks, self._fit(networks, method, 1, name, kept)
 
-    @property
-    def _shared_steps(self) -> int:
-        return int(self.training.shared * self.training.steps)
-
-    def _fit(self, networks: Networks, method: Method, stage: int, steps: int, label: str, kept: Kept) -> list[float]:
+    def _fit(self, networks: Networks, method: Method, stage: int, label: str, kept: Kept) -> list[float]:
+        steps = self.training.stages[stage]
         material, epochs, losses = self.material, min(self.training.epochs, steps), []
         if steps:
             pool = material.relit if method.relit and material.relit else material.examples
