@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from studyline.evidence.provenance import Provenance
 from studyline.orchestration.study import Context, Extra, Folders, Study, asset, asset_check
 from studyline.sources.pose.settings import PoseFolder
-from studyline.studies.eclipse.model.settings import Architecture, Training
+from studyline.studies.eclipse.model.settings import Architecture, MethodName, Training
 from studyline.studies.eclipse.rendering.settings import Rendering
-from studyline.studies.eclipse.settings import NEAREST, Checks, ChosenMethod, EclipseSettings, Evaluation, Predictions
+from studyline.studies.eclipse.settings import NEAREST, Checks, EclipseSettings, Evaluation, Predictions
 
 if TYPE_CHECKING:
     import polars as pl
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from studyline.evidence.rules import Suite
 
 Datasets = dict[str, PoseFolder]
+Methods = tuple[MethodName, ...]
 
 
 @asset(role="data", when="render")
@@ -34,7 +35,7 @@ def rendered(context: Context, render: Rendering, seed: int) -> None:
 
 @asset(role="data")
 def frames(
-    context: Context, rendered: Folders, datasets: Datasets, methods: dict[str, ChosenMethod], checks: Checks, seed: int
+    context: Context, rendered: Folders, datasets: Datasets, methods: Methods, checks: Checks, seed: int
 ) -> None:
     """Every image's label, camera and split."""
     from studyline.learning.workers import worker_count
@@ -57,40 +58,29 @@ def labels_and_images_are_sound(context: Context, frames: Path, checks: Checks) 
 
 
 @asset(role="data", when="methods")
-def stem(
+def weights(
     context: Context,
     frames: Path,
     rendered: Folders,
     datasets: Datasets,
+    methods: Methods,
     network: Architecture,
     training: Training,
     seed: int,
 ) -> None:
-    """The networks after the plain steps that every method shares."""
-    from studyline.studies.eclipse.fitting import train_stem
+    """Each method's networks, from the same start and after the same number of steps."""
+    from studyline.studies.eclipse.fitting import material_of, train_methods
     from studyline.studies.eclipse.frames import Frames, all_sources
+    from studyline.studies.eclipse.model.training import Course
 
-    found = Frames.load(frames, all_sources(rendered, datasets))
-    context.curves["loss"] = train_stem(context.folder, found, network, training, seed, context.compute, context.kept)
-
-
-@asset(role="data", each=["methods"])
-def weights(
-    context: Context, stem: Path, frames: Path, rendered: Folders, datasets: Datasets, training: Training, seed: int
-) -> None:
-    """Those networks after one method's own steps. Every method takes as many."""
-    from studyline.studies.eclipse.fitting import train_method
-    from studyline.studies.eclipse.frames import Frames, all_sources
-
-    found, method = Frames.load(frames, all_sources(rendered, datasets)), context.items["methods"]
-    context.curves["loss"] = train_method(
-        context.folder, method, stem, found, training, seed, context.compute, context.kept, context.warnings
-    )
+    course = Course(material_of(Frames.load(frames, all_sources(rendered, datasets))), network, training, seed)
+    losses = train_methods(context.folder, methods, course, context.compute, context.kept, context.warnings)
+    context.curves |= {f"{name}.loss": curve for name, curve in losses.items()}
 
 
-@asset(role="data", each=["methods"])
+@asset(role="data", when="methods")
 def poses(context: Context, weights: Path, frames: Path, rendered: Folders, datasets: Datasets) -> None:
-    """That method's pose for every validation and test image, from its own detected crop."""
+    """Each method's pose for every validation and test image, from its own detected crop."""
     from studyline.studies.eclipse.frames import Frames, all_sources
     from studyline.studies.eclipse.inference import store_poses
 
@@ -99,12 +89,12 @@ def poses(context: Context, weights: Path, frames: Path, rendered: Folders, data
 
 
 @asset(role="model", when="methods")
-def model(context: Context, frames: Path, weights: Folders, poses: Folders) -> None:
+def model(context: Context, frames: Path, weights: Path, poses: Path) -> None:
     """The weights of the method that scores best on the validation frames."""
     from studyline.studies.eclipse.choice import choose
     from studyline.studies.eclipse.frames import Frames
 
-    choose(context.folder, Frames.load(frames), _by_name(weights), _by_name(poses), context.warnings)
+    choose(context.folder, Frames.load(frames), weights, poses, context.warnings)
 
 
 @asset(role="data", when="methods")
@@ -141,13 +131,14 @@ def evaluation(
 ) -> None:
     """Scores by lighting and trajectory, each factor's share of the gap, and the claims."""
     from studyline.studies.eclipse.choice import chosen_method
+    from studyline.studies.eclipse.estimates import by_method
     from studyline.studies.eclipse.evaluation import evaluate
     from studyline.studies.eclipse.frames import Frames
 
-    methods = _by_name(poses) | _by_name(matched) | ({NEAREST: neighbours[()]} if neighbours else {})
-    context.warnings.extend(
-        evaluate(context.folder, Frames.load(frames), methods, chosen_method(model), evaluation, seed)
-    )
+    methods = by_method(poses[()]) if poses else {}
+    methods |= {name: folder for (name,), folder in matched.items()} | ({NEAREST: neighbours[()]} if poses else {})
+    found = Frames.load(frames)
+    context.warnings.extend(evaluate(context.folder, found, methods, chosen_method(model), evaluation, seed))
 
 
 @asset(role="report")
@@ -169,10 +160,6 @@ def report(
     found = Frames.load(frames, all_sources(rendered, datasets))
     write(context.folder, found, evaluation, chosen_method(model), settings, provenance)
     context.metadata["figure"] = "figures/errors.png"
-
-
-def _by_name(folders: Folders) -> dict[str, Path]:
-    return {name: folder for (name,), folder in folders.items()}
 
 
 def draft(data: Path, written_as: str, options: dict[str, object]) -> str:
@@ -200,7 +187,7 @@ def tools() -> "typer.Typer":
 STUDY = Study(
     summary="Spacecraft pose from images, and how much of its sim-to-real gap is lighting",
     settings=EclipseSettings,
-    assets=[rendered, frames, matched, stem, weights, poses, model, neighbours, evaluation, report],
+    assets=[rendered, frames, matched, weights, poses, model, neighbours, evaluation, report],
     checks=[labels_and_images_are_sound],
     draft=draft,
     predict=predict,

@@ -10,8 +10,7 @@ render:
   frames: 2
   detail: 96
 methods: [plain, photometric, lighting_randomisation, adaptation]
-network: {crop: 32, thumbnail: 32, width: 32}
-training: {steps: 500, shared: 0.6, epochs: 4, crops_per_image: 4}
-compute: {threads: 2}
+network: {crop: 32, thumbnail: 32, width: 24, views: 2}
+training: {steps_per_epoch: 100, epochs: 4, crops_per_image: 4}
 report:
   title: ECLIPSE on simulated images

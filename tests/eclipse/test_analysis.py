@@ -164,7 +164,7 @@ def test_only_speed_pluss_laboratory_domains_are_forgiven(results):
 def test_a_frame_without_an_outside_prediction_is_refused_or_fails(frames_of, tmp_path):
     frames = frames_of(table := manifest())
     table.filter(~SECOND_ROW).write_csv(file := tmp_path / "given.csv")
-    with pytest.raises(InputError, match="missing or incomplete for 1 .* hil/b/0_0.png"):
+    with pytest.raises(InputError, match=r"missing or incomplete for 1 .* hil/b/0_0\.png"):
         store_outside(tmp_path, "own", Predictions(files={"hil": file}), frames, [])
     store_outside(tmp_path, "own", Predictions(files={"hil": file}, allow_missing=True), frames, [])
     assert "no prediction for 1 test" in str(evaluate(tmp_path, frames, {"own": tmp_path}, None, Evaluation(), 0))

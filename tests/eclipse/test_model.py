@@ -40,9 +40,9 @@ def error(true, found):
     return frame_errors(true.row()[None], found.row()[None], False)["score"][0]
 
 
-def trained(frames, method, **training):
-    course = Course(material_of(frames), TINY, Training(**{"steps": 3, "batch_size": 4} | training), 0, Compute())
-    return course.finish(course.begin()[0], method, METHODS[method])[0].state_dict()
+def trained(frames, method, **keys):
+    course = Course(material_of(frames), TINY, Training(steps_per_epoch=2, epochs=2, batch_size=4), 0)
+    return course.train(method, Compute(), **keys)[0].state_dict()
 
 
 def same(first, second):
@@ -87,7 +87,7 @@ def test_a_batchs_keypoints_lie_on_what_its_crops_show(tmp_path):
     image = np.zeros((1200, 1920), np.uint8)
     image[y - 8 : y + 9, x - 8 : x + 9] = 255
     Image.fromarray(image).save(file := tmp_path / "spot.png")
-    batch = Batches([[Example(Photo(file, CAMERA), pose)]], TANGO, Architecture(), Training(batch_size=8), (0,), 1)[0]
+    batch = Batches([[Example(Photo(file, CAMERA), pose)]], TANGO, Architecture(), Training(batch_size=8), (0,))[0]
     inside = (batch.keypoints[:, 9] - 15.5).abs().amax(1) < 15
     cells = torch.nn.functional.avg_pool2d(batch.crops, STRIDE)
     assert inside.sum() >= 4
@@ -126,9 +126,13 @@ def test_no_test_image_is_material_for_training(flights, read):
 def test_the_methods_differ_and_take_exactly_the_same_number_of_steps(flights, read, monkeypatch):
     monkeypatch.setattr(learner, "_AGREEING", 0)
     frames = read(flights)
-    found = [trained(frames, method, steps=6, epochs=3) for method in METHODS]
-    assert {int(weights["finder.stem.0.1.num_batches_tracked"]) for weights in found} == {6}
+    found = [trained(frames, method) for method in METHODS]
+    assert {int(weights["finder.stem.0.1.num_batches_tracked"]) for weights in found} == {4}
     assert len({float(weights["finder.head.0.bias"].sum()) for weights in found}) == len(METHODS)
+
+
+def test_reading_in_other_processes_changes_no_weight(flights, read):
+    assert same(trained(read(flights), "photometric", readers=1), trained(read(flights), "photometric"))
 
 
 @pytest.fixture

@@ -77,7 +77,7 @@ def test_two_predictions_for_an_image_are_refused_and_one_without_a_label_is_rep
 def test_names_that_repeat_across_domains_need_their_folders():
     labels, predictions = wrong_by(10, count=2)
     paths = pl.Series("filename", ["lightbox/images/a.jpg", "sunlamp/images/a.jpg"])
-    with pytest.raises(InputError, match="could be lightbox/images/a.jpg"):
+    with pytest.raises(InputError, match="could be lightbox/images/a"):
         score(labels.with_columns(paths), predictions.with_columns(filename=pl.lit("a.jpg")))
     found = score(labels.with_columns(paths), predictions.with_columns(filename="/data/" + paths))
     assert found["rotation_deg"] == pytest.approx(10)

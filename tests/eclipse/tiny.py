@@ -12,7 +12,7 @@ study: eclipse
 datasets: {flights: data/raw/flights}
 methods: [plain, all]
 network: {crop: 32, thumbnail: 32, width: 8, views: 1}
-training: {steps: 2, batch_size: 4}
+training: {steps_per_epoch: 1, epochs: 2, batch_size: 4}
 compute: {workers: 1}
 evaluation: {resamples: 20}
 """

@@ -129,7 +129,7 @@ def test_each_camera_of_a_manifest_has_its_own_file(tmp_path):
     with pytest.raises(InputError, match="no file for the camera narrow"):
         read(tmp_path)
     (tmp_path / "narrow.yaml").write_text(
-        "image_width: 640\nimage_height: 480\ncamera_matrix: {rows: 3, cols: 3, data: [900, 0, 320, 0, 910, 240, 0, 0, 1]}"
+        "image_width: 640\nimage_height: 480\ncamera_matrix: {rows: 3, data: [900, 0, 320, 0, 910, 240, 0, 0, 1]}"
     )
     narrow = Camera(width=640, height=480, focal=(900, 910), centre=(320, 240))
     assert read(tmp_path).cameras == {"narrow": narrow, "wide": SPEED_PLUS_CAMERA}

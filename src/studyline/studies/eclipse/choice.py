@@ -6,27 +6,22 @@ from pathlib import Path
 
 import polars as pl
 
-from studyline.errors import InputError
 from studyline.evidence.validation import Validation
 from studyline.hashing import hash_text
 from studyline.sources.pose.labels import VALIDATION
 from studyline.sources.pose.poses import POSE
-from studyline.studies.eclipse.estimates import errors_of
+from studyline.studies.eclipse.estimates import by_method, errors_of
 from studyline.studies.eclipse.frames import KEY, Frames
 
 _CHOSEN = "method.txt"
 
 
-def choose(
-    folder: Path, frames: Frames, weights: Mapping[str, Path], poses: Mapping[str, Path], warnings: list[str]
-) -> None:
-    rows = frames.table.filter(split=VALIDATION)
-    if not (trained := {name: files for name, each in weights.items() if (files := list(each.glob("*.safetensors")))}):
-        raise InputError("methods: none has the images that it needs. Add plain.")
+def choose(folder: Path, frames: Frames, weights: Path, poses: Path, warnings: list[str]) -> None:
+    rows, trained = frames.table.filter(split=VALIDATION), by_method(poses)
     chosen = next(iter(trained))
     if rows.height:
         by_domain = (
-            errors_of(poses, rows).group_by("method", "dataset", "domain", maintain_order=True).agg(pl.mean("score"))
+            errors_of(trained, rows).group_by("method", "dataset", "domain", maintain_order=True).agg(pl.mean("score"))
         )
         scores = dict(by_domain.group_by("method", maintain_order=True).agg(pl.mean("score")).iter_rows())
         chosen = min(scores, key=lambda name: scores[name])
@@ -35,8 +30,7 @@ def choose(
         Validation(value=-scores[chosen], metric="minus_score", meaning=meaning, rows=scored).save(folder)
     elif len(trained) > 1:
         warnings.append(f"There are no validation frames to choose a method on, so `predict` uses {chosen}.")
-    for file in trained[chosen]:
-        shutil.copy(file, folder)
+    shutil.copytree(weights / chosen, folder, dirs_exist_ok=True)
     (folder / _CHOSEN).write_text(chosen, encoding="utf-8")
 
 

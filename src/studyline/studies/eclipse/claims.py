@@ -1,6 +1,6 @@
 """The paper's claim, and those about the methods. Their directions and margins are fixed here."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -16,7 +16,7 @@ _DOMINANT = "Lighting is the dominant driver of the sim-to-real gap"
 _HALF = 0.5
 
 
-def claims(comparison: Comparison, methods: Sequence[str]) -> list[Claim]:
+def claims(comparison: Comparison) -> list[Claim]:
     places = list(comparison.domains)
     studied = [place for place in places if place.method == PLAIN or place.method not in (*METHODS, NEAREST)]
     found = [claim for place in studied or places for claim in _about_lighting(comparison, place)]
@@ -24,12 +24,7 @@ def claims(comparison: Comparison, methods: Sequence[str]) -> list[Claim]:
         replayed = any(comparison.is_real(place) and comparison.domains[place].by_lighting for place in places)
         lacks = "scores on synthetic images" if replayed else "real images of the same poses under several lightings"
         found.insert(0, Claim.untestable(f"{_DOMINANT} on real imagery", lacks=lacks))
-    found += [claim for place in places for claim in _about_method(comparison, place)]
-    untrained = [name for name in methods if all(place.method != name for place in places)]
-    return found + [
-        Claim.untestable(f"{name} improves on plain training", lacks="the images that it learns from")
-        for name in untrained
-    ]
+    return found + [claim for place in places for claim in _about_method(comparison, place)]
 
 
 def _about_lighting(comparison: Comparison, place: Place) -> Iterator[Claim]:

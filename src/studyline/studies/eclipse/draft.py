@@ -19,8 +19,7 @@ from studyline.studies.eclipse.splits import with_splits
 _TRAINING = """\
 methods: [{methods}]
 training:
-  steps: {steps}              # for each method; with a GPU, replace this section by `preset: paper`
-compute: {{threads: {threads}}}        # or {{device: cuda}}
+  steps_per_epoch: {steps}     # with a GPU, replace this section by `preset: paper` and `compute: {{device: cuda}}`
 # predictions: {{mine: predictions.csv}}   # from your own estimator; with `methods: []`, nothing is trained
 """
 _NO_TRAINING = """\
@@ -41,7 +40,6 @@ datasets:
   {name}:                  # {layout}, with {images:,} images
 {keys}
 """
-_MOST_THREADS = 4
 
 
 def draft_pipeline(workspace: Path, data: Path, written_as: str, options: dict[str, object]) -> str:
@@ -90,9 +88,7 @@ def _for_mesh(mesh: Path, written_as: str, options: dict[str, object]) -> str:
 
 def _training(relit: bool, targets: bool) -> str:
     methods = ["plain", "photometric", *["lighting_randomisation"] * relit, *["adaptation"] * targets]
-    return _TRAINING.format(
-        methods=", ".join(methods), steps=Training().steps, threads=min(_MOST_THREADS, os.cpu_count() or 1)
-    )
+    return _TRAINING.format(methods=", ".join(methods), steps=Training().steps_per_epoch)
 
 
 def _holding(manifest: Path, form: LabelFormat) -> Path:

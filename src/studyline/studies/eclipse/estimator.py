@@ -28,7 +28,7 @@ class PoseEstimator:
 
     @classmethod
     def load(cls, folder: Path | str, device: str = "cpu") -> Self:
-        """From a pipeline's `model` folder, or from one method's `weights`."""
+        """From a pipeline's `model` folder, or from one method's folder in `weights`."""
         return cls(Weights.load(Path(folder)), Compute.model_validate({"device": device}))
 
     def predict(self, images: Path | str | Sequence[Path | str], camera: Path | str | None = None) -> pl.DataFrame:
@@ -49,7 +49,7 @@ class PoseEstimator:
 
 def locate(weights: Weights, photos: Sequence[Photo], compute: Compute, quiet: bool = True) -> pl.DataFrame:
     with repeatable(0, compute):
-        solutions = Locator(weights.networks.to(compute.device), weights.keypoints)(photos)
+        solutions = map(Locator(weights.networks.to(compute.device), weights.keypoints), photos)
         shown = tqdm(solutions, total=len(photos), unit="image", leave=False, disable=quiet or None)
         rows = [(*each.pose.row(), each.inliers, each.reprojection_px) for each in shown]
     return pl.DataFrame(rows, _COLUMNS, orient="row")

@@ -40,7 +40,7 @@ def evaluate(
         name: Metric(**figure.estimate().model_dump(), meaning=meaning)
         for name, figure, meaning in _figures(comparison)
     }
-    Results(metrics=metrics, claims=claims(comparison, list(methods))).save(folder)
+    Results(metrics=metrics, claims=claims(comparison)).save(folder)
     return list(_warnings(scores))
 
 

@@ -1,18 +1,21 @@
 """What each method may learn from, and its training as a pipeline's step."""
 
+from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
+from studyline.errors import InputError
 from studyline.kept import Kept
-from studyline.learning.workers import worker_count
+from studyline.learning.workers import share, worker_count
 from studyline.settings import Compute
 from studyline.sources.pose.labels import TRAIN, UNLABELLED, VALIDATION
 from studyline.sources.pose.poses import Pose, pose_rows
 from studyline.sources.pose.settings import RELIT
 from studyline.studies.eclipse.frames import KEY, Frames
 from studyline.studies.eclipse.model.batches import Example
-from studyline.studies.eclipse.model.settings import METHODS, PLAIN, Architecture, Training
+from studyline.studies.eclipse.model.settings import METHODS, Method
 from studyline.studies.eclipse.model.training import Course, Material
 from studyline.studies.eclipse.model.weights import Weights
 
@@ -30,39 +33,34 @@ def material_of(frames: Frames) -> Material:
     return Material(frames.keypoints, usual, varied, targets)
 
 
-def train_stem(
-    folder: Path, frames: Frames, network: Architecture, training: Training, seed: int, compute: Compute, kept: Kept
-) -> list[float]:
-    material = material_of(frames)
-    networks, losses = Course(material, network, training, seed, compute, worker_count(compute) - 1).begin(kept)
-    Weights(PLAIN, networks, material.keypoints, material.examples[0].photo.camera).save(folder)
-    return losses
+def train_methods(
+    folder: Path, names: Collection[str], course: Course, compute: Compute, kept: Kept, warnings: list[str]
+) -> dict[str, list[float]]:
+    """Into a folder for each method that has the images it needs. Returns their losses."""
+    lacking = {name: what for name in names if (what := _lacks(METHODS[name], course.material))}
+    faults = [f"The method {name} cannot be trained. It needs {what}." for name, what in lacking.items()]
+    if not (trained := [name for name in names if name not in lacking]):
+        raise InputError(*faults)
+    warnings.extend(faults)
+    # Such small networks use cores better side by side than together. A GPU's time goes to one, and cores feed it.
+    workers = worker_count(compute)
+    at_once = min(workers, len(trained)) if compute.device == "cpu" else 1
+    readers = workers - 1 if at_once == 1 else 0
+    tasks = [partial(_train, folder / name, course, compute, readers, kept.under(name)) for name in trained]
+    return dict(zip(trained, share(tasks, compute.model_copy(update={"workers": at_once})), strict=True))
 
 
-def train_method(
-    folder: Path,
-    name: str,
-    stem: Path,
-    frames: Frames,
-    training: Training,
-    seed: int,
-    compute: Compute,
-    kept: Kept,
-    warnings: list[str],
-) -> list[float]:
-    """A method that lacks its images leaves no weights."""
-    material, start, method = material_of(frames), Weights.load(stem), METHODS[name]
-    lacks = {
-        "training images under random lighting: add `render`, or a domain called relit": method.relit
-        and not material.relit,
-        "images to adapt to: add unlabelled ones, or set `validation_share`": method.adapts and not material.targets,
-    }
-    if lacking := [what for what, is_so in lacks.items() if is_so]:
-        warnings.extend(f"The method {name} was not trained. It needs {what}." for what in lacking)
-        return []
-    course = Course(material, start.networks.architecture, training, seed, compute, worker_count(compute) - 1)
-    networks, losses = course.finish(start.networks, name, method, kept)
-    Weights(
-        name, networks, start.keypoints, (material.targets or [each.photo for each in material.examples])[0].camera
-    ).save(folder)
+def _lacks(method: Method, material: Material) -> str | None:
+    if method.relit and not material.relit:
+        return f"training images under random lighting: add `render`, or a domain called {RELIT}"
+    if method.adapts and not material.targets:
+        return "images to adapt to: add unlabelled ones, or set `validation_share`"
+    return None
+
+
+def _train(folder: Path, course: Course, compute: Compute, readers: int, kept: Kept) -> list[float]:
+    material, (networks, losses) = course.material, course.train(folder.name, compute, readers, kept)
+    typical = material.targets[0] if material.targets else material.examples[0].photo
+    folder.mkdir()
+    Weights(folder.name, networks, material.keypoints, typical.camera).save(folder)
     return losses

@@ -1,4 +1,4 @@
-"""A trained method's poses for the validation and test frames."""
+"""The trained methods' poses for the validation and test frames."""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,24 +10,23 @@ from studyline.learning.workers import share
 from studyline.settings import Compute
 from studyline.sources.pose.images import Photo
 from studyline.sources.pose.labels import TEST, VALIDATION
-from studyline.studies.eclipse.estimates import save_estimates
+from studyline.studies.eclipse.estimates import by_method, save_estimates
 from studyline.studies.eclipse.estimator import locate
 from studyline.studies.eclipse.frames import Frames
-from studyline.studies.eclipse.model.weights import WEIGHTS, Weights
+from studyline.studies.eclipse.model.weights import Weights
 
-_IMAGES_PER_TASK = 400
+_IMAGES_PER_TASK = 200
 
 
 def store_poses(folder: Path, weights: Path, frames: Frames, compute: Compute, progress: Callable[[str], None]) -> None:
-    if not (weights / WEIGHTS).exists():
-        return
     rows = frames.table.filter(pl.col("split").is_in([VALIDATION, TEST]))
-    tasks = [partial(_located, weights, frames.photos(part), compute) for part in rows.iter_slices(_IMAGES_PER_TASK)]
-    found = []
-    for part in share(tasks, compute):
-        found.append(part)
-        progress(f"found the pose in {sum(map(len, found)):,} of {rows.height:,} images")
-    save_estimates(folder, rows, pl.concat(found))
+    parts = [frames.photos(part) for part in rows.iter_slices(_IMAGES_PER_TASK)]
+    for name, trained in by_method(weights).items():
+        found = []
+        for part in share([partial(_located, trained, photos, compute) for photos in parts], compute):
+            found.append(part)
+            progress(f"{name}: found the pose in {sum(map(len, found)):,} of {rows.height:,} images")
+        save_estimates(folder / name, rows, pl.concat(found))
 
 
 def _located(weights: Path, photos: list[Photo], compute: Compute) -> pl.DataFrame:

@@ -45,7 +45,7 @@ def write(
         write_report(
             folder,
             title=settings.report.title,
-            summary=" ".join(_summary(found, sum(settings.training.stages))),
+            summary=" ".join(_summary(found, settings.training.epochs * settings.training.steps_per_epoch)),
             headline=_headline(found),
             sections=sections,
             results=found.results,

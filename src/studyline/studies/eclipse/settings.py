@@ -8,16 +8,15 @@ from pydantic import Field, field_validator, model_validator
 from studyline.errors import suggestion
 from studyline.settings import InputPath, Names, PipelineSettings, Settings
 from studyline.sources.pose.settings import LabelFormat, PoseFolder
-from studyline.studies.eclipse.model.settings import METHODS, Architecture, Training
+from studyline.studies.eclipse.model.settings import METHODS, Architecture, MethodName, Training
 from studyline.studies.eclipse.rendering.settings import Rendering
 
 SIMULATED = "simulated"
 """The name of the data set that a pipeline renders."""
 NEAREST = "nearest_neighbour"
-_USUAL_METHODS = [name for name in METHODS if name != "all"]
 _PAPER = {
     "network": {"crop": 256, "thumbnail": 256, "width": 64, "blocks": 2},
-    "training": {"steps": 100_000, "shared": 0, "batch_size": 64, "epochs": 50, "adaptation_images": 2000},
+    "training": {"steps_per_epoch": 2000, "batch_size": 64, "epochs": 50, "adaptation_images": 2000},
 }
 
 
@@ -28,10 +27,6 @@ class Predictions(LabelFormat):
     """By the domain, folder or data set that each is for, or `all`."""
     allow_missing: bool = False
     """Score a frame that has no prediction as a failure. Otherwise it is refused."""
-
-
-class ChosenMethod(Settings):
-    """It has no keys: its name says what it does."""
 
 
 class Checks(Settings):
@@ -75,8 +70,8 @@ class EclipseSettings(PipelineSettings):
     render: Rendering | None = None
     datasets: dict[str, PoseFolder] = Field(default_factory=dict)
     predictions: dict[str, Predictions] = Field(default_factory=dict)
-    methods: dict[str, ChosenMethod] = Field({name: ChosenMethod() for name in _USUAL_METHODS})
-    """Written as a list. With none, nothing is trained."""
+    methods: tuple[MethodName, ...] = ("plain", "photometric", "lighting_randomisation", "adaptation")
+    """With none, nothing is trained."""
     network: Architecture = Architecture()
     training: Training = Training()
     checks: Checks = Checks()
@@ -104,14 +99,14 @@ class EclipseSettings(PipelineSettings):
 
     @field_validator("methods", mode="before")
     @classmethod
-    def _from_a_list(cls, given: Any) -> Any:
+    def _in_order(cls, given: Any) -> Any:
         names = [
             str(name).lower().replace("ization", "isation")
-            for name in (given if isinstance(given, list | dict) else [given])
+            for name in (given if isinstance(given, list | tuple) else [given])
         ]
         if unknown := [name for name in names if name not in METHODS]:
             raise ValueError(f"There is no method '{unknown[0]}'. {suggestion(unknown[0], METHODS)}")
-        return {name: {} for name in METHODS if name in names}
+        return [name for name in METHODS if name in names]
 
     @model_validator(mode="after")
     def _agree(self) -> Self:

@@ -41,10 +41,9 @@ class Batches(Dataset[Batch]):
     architecture: Architecture
     training: Training
     seed: tuple[int, ...]
-    steps: int
 
     def __len__(self) -> int:
-        return self.steps
+        return self.training.steps_per_epoch
 
     def __getitem__(self, step: int) -> Batch:
         rng = np.random.default_rng([*self.seed, step])

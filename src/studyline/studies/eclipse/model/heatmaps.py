@@ -15,6 +15,12 @@ def bumps(places: Tensor, size: int) -> Tensor:
     return (down * inside[..., None])[..., :, None] * across[..., None, :]
 
 
+def distances(place: Tensor, size: int) -> Tensor:
+    """Of every cell from one place."""
+    across, down = torch.arange(size).to(place) - place[:, None]
+    return torch.hypot(across, down[:, None])
+
+
 def log_chances(logits: Tensor) -> Tensor:
     return logits.flatten(-2).log_softmax(-1).view_as(logits)
 

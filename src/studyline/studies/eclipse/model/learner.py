@@ -1,6 +1,6 @@
 """The Lightning module that trains both networks, by one method."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -26,9 +26,17 @@ _SIDE_WEIGHT = 4
 class Learner(lightning.LightningModule):
     """With `targets`, it trains on its own confident poses for them too. It is given none of their labels."""
 
-    def __init__(self, networks: Networks, batches: Batches, photometric: bool, targets: Sequence[Photo]) -> None:
+    def __init__(
+        self,
+        networks: Networks,
+        batches: Batches,
+        photometric: bool,
+        targets: Sequence[Photo],
+        finished: Callable[[int], None],
+    ) -> None:
         super().__init__()
         self.networks, self.batches, self.photometric, self.targets = networks, batches, photometric, targets
+        self.finished = finished
 
     def training_step(self, batch: Batch, index: int) -> Tensor:
         crops, thumbnails = (distort(each) if self.photometric else each for each in (batch.crops, batch.thumbnails))
@@ -43,17 +51,20 @@ class Learner(lightning.LightningModule):
         optimiser = Muon(self.parameters(), self.batches.training.learning_rate)
         return scheduled(optimiser, int(self.trainer.estimated_stepping_batches))
 
+    def on_train_epoch_end(self) -> None:
+        self.finished(self.current_epoch + 1)
+
     def this_epoch(self) -> Batches:
         batches = replace(self.batches, seed=(*self.batches.seed, self.current_epoch))
-        own = self._self_labelled(np.random.default_rng(batches.seed))
+        is_ready = 2 * self.current_epoch >= batches.training.epochs
+        own = self._self_labelled(np.random.default_rng(batches.seed)) if is_ready else []
         return replace(batches, pools=[*batches.pools, own]) if own else batches
 
     def _self_labelled(self, rng: np.random.Generator) -> list[Example]:
         keypoints = self.batches.keypoints
-        photos = [
-            self.targets[at] for at in rng.permutation(len(self.targets))[: self.batches.training.adaptation_images]
-        ]
-        solutions = list(Locator(self.networks.eval(), keypoints)(photos))
+        drawn = rng.permutation(len(self.targets))[: self.batches.training.adaptation_images]
+        photos = [self.targets[at] for at in drawn]
+        solutions = list(map(Locator(self.networks.eval(), keypoints), photos))
         self.networks.train()
         return [
             Example(photo, solution.pose)

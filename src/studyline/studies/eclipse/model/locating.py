@@ -1,24 +1,35 @@
-"""From image files to poses."""
+"""From an image file to a pose."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from studyline.sources.pose.camera import Camera
 from studyline.sources.pose.images import Photo, Picture
 from studyline.sources.pose.poses import Array
 from studyline.studies.eclipse.model.crops import Crop
-from studyline.studies.eclipse.model.heatmaps import log_chances, peaks
+from studyline.studies.eclipse.model.heatmaps import bumps, distances, log_chances, peaks
 from studyline.studies.eclipse.model.network import STRIDE, Networks
 from studyline.studies.eclipse.model.solving import Solution, solve
 
-_AT_ONCE = 8
+_CANDIDATES = 3
+_SURE = 0.8  # of the keypoints; once they agree, no further candidate is tried
 _TOLERANCE = 0.04  # of the crop's side
 _SIDES = (0.01, 4)  # of the image's
 _MOST_SURPRISE = 2.5  # a solved range that differs from the detected one by a larger factor is not believed
+_LEAST_CHANCE = 1e-4  # so that one hidden keypoint cannot veto a pose
+
+
+class _Look(NamedTuple):
+    fit: float
+    """The mean log-chance that the heatmaps give the pose's keypoints."""
+    solution: Solution
 
 
 @dataclass(frozen=True)
@@ -26,51 +37,45 @@ class Locator:
     networks: Networks
     keypoints: Array
 
-    def __call__(self, photos: Sequence[Photo]) -> Iterator[Solution]:
+    @torch.inference_mode()
+    def __call__(self, photo: Photo) -> Solution:
         """Every image gets a pose. The networks must be in evaluation mode."""
-        for start in range(0, len(photos), _AT_ONCE):
-            yield from self._locate(photos[start : start + _AT_ONCE])
+        picture, camera, looks = photo.open(), photo.camera, []
+        for rough in islice(self._detect(picture, Crop.whole(picture.width, picture.height)), _CANDIDATES):
+            first = self._look(picture, camera, next(self._detect(picture, rough.surroundings)))
+            looks += [first, self._look(picture, camera, Crop.around(first.solution.pose, self.keypoints, camera))]
+            best = max(looks, key=lambda look: look.fit).solution
+            if best.inliers >= _SURE * len(self.keypoints):
+                break
+        return best
 
-    @torch.no_grad()
-    def _locate(self, photos: Sequence[Photo]) -> list[Solution]:
-        """The second look is at the crop that the first one's pose gives."""
-        pictures, cameras = [photo.open() for photo in photos], [photo.camera for photo in photos]
-        first = self._solve(pictures, cameras, self._detect(pictures))
-        crops = [Crop.around(each.pose, self.keypoints, camera) for each, camera in zip(first, cameras, strict=True)]
-        second = self._solve(pictures, cameras, crops)
-        return [max(looks, key=lambda look: look.inliers) for looks in zip(second, first, strict=True)]
-
-    def _detect(self, pictures: list[Picture]) -> list[Crop]:
-        """In the whole image, and then in the surroundings of what was found there."""
-        rough = self._find(pictures, [Crop.whole(picture.width, picture.height) for picture in pictures])
-        return self._find(pictures, [crop.surroundings for crop in rough])
-
-    def _find(self, pictures: list[Picture], views: list[Crop]) -> list[Crop]:
+    def _detect(self, picture: Picture, view: Crop) -> Iterator[Crop]:
+        """Where in this view the craft may be, from the likeliest place on."""
         size = self.networks.architecture.thumbnail
-        centres, sides = self.networks.detector(self._cut(pictures, views, size)).unbind(1)
-        shares = (log_chances(centres).exp() * sides).sum((1, 2)).exp().clamp(*_SIDES).tolist()
-        return [
-            Crop(view.to_image(place, size / STRIDE), view.side * share)
-            for view, place, share in zip(views, peaks(centres).cpu().numpy(), shares, strict=True)
-        ]
+        cells, (centres, sides) = size // STRIDE, self._turned(self.networks.detector, picture, view, size).unbind(1)
+        chances = log_chances(centres)
+        chances, sides = chances.logsumexp(0), (chances.softmax(0) * sides).sum(0)
+        while True:
+            away = distances(place := peaks(chances), cells)
+            near = log_chances(chances.masked_fill(away > 3, -math.inf)).exp()
+            share = float((near * sides).sum().exp().clamp(*_SIDES))
+            yield Crop(view.to_image(place.numpy(), cells), view.side * share)
+            chances = chances.masked_fill(away < max(2, 0.3 * share * cells), chances.min())
 
-    def _solve(self, pictures: list[Picture], cameras: list[Camera], crops: list[Crop]) -> list[Solution]:
-        size, views = self.networks.architecture.crop, self.networks.architecture.views
-        images, turns = self._cut(pictures, crops, size), range(0, 4, 4 // views)
-        seen = [self.networks.finder(images.rot90(turn, (1, 2))).rot90(-turn, (2, 3)) for turn in turns]
-        places = peaks(log_chances(torch.stack(seen)).logsumexp(0)).cpu().numpy()
-        return [
-            self._believable(crop.to_image(found, size / STRIDE), crop, camera)
-            for found, crop, camera in zip(places, crops, cameras, strict=True)
-        ]
+    def _look(self, picture: Picture, camera: Camera, crop: Crop) -> _Look:
+        size = self.networks.architecture.crop
+        cells, turned = size // STRIDE, self._turned(self.networks.finder, picture, crop, size)
+        chances = log_chances(log_chances(turned).logsumexp(0))
+        solution = solve(crop.to_image(peaks(chances).numpy(), cells), self.keypoints, camera, _TOLERANCE * crop.side)
+        side = Crop.around(solution.pose, self.keypoints, camera).side if solution else 0
+        if not solution or not 1 / _MOST_SURPRISE < side / crop.side < _MOST_SURPRISE:
+            return _Look(-math.inf, Solution(crop.guess(self.keypoints, camera, np.eye(3)), 0, None))
+        places = torch.from_numpy(crop.from_image(camera.project(solution.pose.apply(self.keypoints)), cells))
+        found = (bumps(places, cells) * chances.exp()).sum((1, 2))
+        return _Look(float((found + _LEAST_CHANCE).log().mean()), solution)
 
-    def _believable(self, pixels: Array, crop: Crop, camera: Camera) -> Solution:
-        if solution := solve(pixels, self.keypoints, camera, _TOLERANCE * crop.side):
-            surprise = Crop.around(solution.pose, self.keypoints, camera).side / crop.side
-            if 1 / _MOST_SURPRISE < surprise < _MOST_SURPRISE:
-                return solution
-        return Solution(crop.guess(self.keypoints, camera, np.eye(3)), 0, None)
-
-    def _cut(self, pictures: list[Picture], crops: list[Crop], size: int) -> Tensor:
-        images = np.stack([crop.cut(picture, size) for picture, crop in zip(pictures, crops, strict=True)])
-        return torch.from_numpy(images).to(next(self.networks.parameters()).device)
+    def _turned(self, network: nn.Module, picture: Picture, crop: Crop, size: int) -> Tensor:
+        """The network's maps of each turned copy of the crop, turned back."""
+        image, turns = torch.from_numpy(crop.cut(picture, size)), range(0, 4, 4 // self.networks.architecture.views)
+        maps = network(torch.stack([image.rot90(turn) for turn in turns]).to(next(network.parameters()).device)).cpu()
+        return torch.stack([each.rot90(-turn, (1, 2)) for each, turn in zip(maps, turns, strict=True)])

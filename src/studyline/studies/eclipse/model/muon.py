@@ -27,18 +27,32 @@ class Muon(torch.optim.Optimizer):
                 for weights in group["params"]:
                     momentum = self.state[weights].setdefault("momentum", torch.zeros_like(weights))
                     ahead = weights.grad.lerp(momentum.lerp_(weights.grad, 1 - _MOMENTUM), _MOMENTUM)
-                    step = orthogonal(torch.atleast_2d(ahead).flatten(1))
+                    step = orthogonal(_rows(ahead))
                     weights.mul_(1 - group["lr"] * _WEIGHT_DECAY * (weights.ndim > 1))
-                    weights.sub_(step.view(weights.shape), alpha=group["lr"] * _STEP_RMS * max(step.shape) ** 0.5)
+                    _rows(weights).sub_(step, alpha=group["lr"] * _STEP_RMS * max(step.shape) ** 0.5)
         return loss
+
+
+def _rows(weights: Tensor) -> Tensor:
+    """A view with a row for each output. A convolution's weights must be stored with their channels last."""
+    return weights.permute(0, 2, 3, 1).view(len(weights), -1) if weights.ndim == 4 else weights.view(1, -1)
 
 
 def orthogonal(matrix: Tensor) -> Tensor:
     """With its singular values brought near 1. The Newton–Schulz steps are taken on the small Gram matrix."""
     matrix = matrix / (matrix.norm() + 1e-12)
-    gram, product = matrix @ matrix.T, torch.eye(len(matrix)).to(matrix)
-    for _ in range(_ITERATIONS):
-        factor = torch.addmm(gram, gram, gram, beta=_QUINTIC[1], alpha=_QUINTIC[2])
-        factor.diagonal().add_(_QUINTIC[0])
-        gram, product = factor @ gram @ factor, factor @ product
+    if len(matrix) == 1:
+        return matrix
+    gram = matrix @ matrix.T
+    product = factor = _polynomial(gram)
+    for _ in range(_ITERATIONS - 1):
+        gram = factor @ gram @ factor
+        factor = _polynomial(gram)
+        product = factor @ product
     return product @ matrix
+
+
+def _polynomial(gram: Tensor) -> Tensor:
+    factor = torch.addmm(gram, gram, gram, beta=_QUINTIC[1], alpha=_QUINTIC[2])
+    factor.diagonal().add_(_QUINTIC[0])
+    return factor

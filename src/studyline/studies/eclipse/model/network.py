@@ -29,7 +29,7 @@ class _UNet(nn.Module):
         super().__init__()
         halvings = max(2, (size // 4 // _COARSEST).bit_length() - 1)
         widths = [width * min(8, 2**level) for level in range(halvings + 1)]
-        self.stem = nn.Sequential(_layer(1, width // 2, 2), _layer(width // 2, width, 2))
+        self.stem = nn.Sequential(_layer(2, width // 2, 2), _layer(width // 2, width, 2))
         self.down = nn.ModuleList(
             nn.Sequential(_layer(fine, coarse, 2), *(_Residual(coarse) for _ in range(blocks)))
             for fine, coarse in pairwise(widths)
@@ -40,8 +40,7 @@ class _UNet(nn.Module):
         self.head = nn.Sequential(nn.Conv2d(width, 4 * outputs, 3, padding=1), nn.PixelShuffle(2))
 
     def forward(self, images: Tensor) -> Tensor:
-        spread, mean = torch.std_mean(images, (1, 2), keepdim=True)
-        levels = [self.stem(((images - mean) / (spread + _FAINTEST))[:, None])]
+        levels = [self.stem(_contrasts(images[:, None]))]
         for down in self.down:
             levels.append(down(levels[-1]))
         features = self.middle(levels.pop())
@@ -58,6 +57,18 @@ class _Residual(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         return functional.relu(features + self.body(features))
+
+
+def _contrasts(images: Tensor) -> Tensor:
+    """Against the whole image, and against each pixel's surroundings, which brings out what lies in shade or glare."""
+
+    def blurred(sharp: Tensor) -> Tensor:
+        coarse = functional.avg_pool2d(functional.avg_pool2d(sharp, 4), 3, 1, 1, count_include_pad=False)
+        return functional.interpolate(coarse, scale_factor=4, mode="bilinear")
+
+    (spread, mean), detail = torch.std_mean(images, (2, 3), keepdim=True), images - blurred(images)
+    both = (images - mean) / (spread + _FAINTEST), 0.7 * detail / (blurred(detail.abs()) + _FAINTEST / 2)
+    return torch.cat(both, 1).contiguous(memory_format=torch.channels_last)
 
 
 def _layer(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:

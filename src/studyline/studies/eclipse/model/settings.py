@@ -35,26 +35,17 @@ class Architecture(Settings):
     blocks: int = Field(1, ge=1, le=8)
     """Residual blocks at each size."""
     views: Literal[1, 2, 4] = 4
-    """Turned copies of each crop, whose heatmaps are averaged when predicting."""
+    """Turned copies of each crop and thumbnail, whose heatmaps are averaged when predicting."""
 
 
 class Training(Settings):
-    steps: int = Field(4000, ge=1)
-    """For each method."""
-    shared: float = Field(0.5, ge=0, lt=1)
-    """The share of those steps that is plain training, done once for all methods. With 0, each starts from nothing."""
+    steps_per_epoch: int = Field(450, ge=1)
+    """Every method takes as many."""
+    epochs: int = Field(8, ge=1)
+    """Each may end in a checkpoint. Adaptation labels its images afresh for each of the second half."""
     batch_size: int = Field(32, ge=4, le=4096)
     crops_per_image: int = Field(2, ge=1, le=16)
     """Decoding an image takes longer than cutting it again."""
-    learning_rate: float = Field(8e-3, gt=0)
-    epochs: int = Field(8, ge=1)
-    """The parts into which the steps are cut. Each may end in a checkpoint, and adaptation labels afresh for each."""
+    learning_rate: float = Field(0.016, gt=0)
     adaptation_images: int = Field(400, ge=1)
-    """At most this many are labelled for each part."""
-
-    @property
-    def stages(self) -> tuple[int, int]:
-        """The shared steps and a method's own, each rounded down to equal parts."""
-        shared = int(self.shared * self.steps)
-        first, second = (each - each % min(self.epochs, each or 1) for each in (shared, self.steps - shared))
-        return first, second
+    """At most this many are labelled for an epoch."""

@@ -1,8 +1,9 @@
-"""Training each method for the same number of steps, from the same start."""
+"""Training one method. All start from the same weights, and take the same number of steps."""
 
-import copy
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from multiprocessing import parent_process
 
 from studyline.kept import NOTHING_KEPT, Kept
 from studyline.learning.fit import fit, repeatable
@@ -12,7 +13,7 @@ from studyline.sources.pose.poses import Array
 from studyline.studies.eclipse.model.batches import Batches, Example
 from studyline.studies.eclipse.model.learner import Feed, Learner
 from studyline.studies.eclipse.model.network import Networks
-from studyline.studies.eclipse.model.settings import Architecture, Method, Training
+from studyline.studies.eclipse.model.settings import METHODS, Architecture, Training
 
 
 @dataclass(frozen=True)
@@ -30,30 +31,22 @@ class Course:
     architecture: Architecture
     training: Training
     seed: int
-    compute: Compute
-    readers: int = 0
 
-    def begin(self, kept: Kept = NOTHING_KEPT) -> tuple[Networks, list[float]]:
-        """The plain steps that all methods share, with each epoch's loss."""
-        with repeatable(self.seed, self.compute):
-            networks = Networks(self.architecture, len(self.material.keypoints))
-        return networks, self._fit(networks, Method(), 0, "shared steps", kept)
-
-    def finish(
-        self, start: Networks, name: str, method: Method, kept: Kept = NOTHING_KEPT
+    def train(
+        self, name: str, compute: Compute, readers: int = 0, kept: Kept = NOTHING_KEPT
     ) -> tuple[Networks, list[float]]:
-        networks = copy.deepcopy(start)
-        return networks, self._fit(networks, method, 1, name, kept)
+        """With each epoch's loss."""
 
-    def _fit(self, networks: Networks, method: Method, stage: int, label: str, kept: Kept) -> list[float]:
-        steps = self.training.stages[stage]
-        material, epochs, losses = self.material, min(self.training.epochs, steps), []
-        if steps:
-            pool = material.relit if method.relit and material.relit else material.examples
-            seed = self.seed, stage
-            batches = Batches([pool], material.keypoints, self.architecture, self.training, seed, steps // epochs)
-            learner = Learner(networks.train(), batches, method.photometric, material.targets if method.adapts else ())
-            feed = Feed(learner, self.readers)
-            losses = fit(learner, feed, epochs=epochs, seed=self.seed, compute=self.compute, label=label, kept=kept)
-        networks.eval()
-        return losses
+        def finished(epoch: int) -> None:
+            if parent_process() or not sys.stderr.isatty():  # otherwise there is a bar
+                print(f"  {name}: trained {epoch} of {epochs} epochs", file=sys.stderr, flush=True)
+
+        material, method, epochs = self.material, METHODS[name], self.training.epochs
+        with repeatable(self.seed, compute):
+            networks = Networks(self.architecture, len(material.keypoints))
+        pool = material.relit if method.relit else material.examples
+        batches = Batches([pool], material.keypoints, self.architecture, self.training, (self.seed,))
+        learner = Learner(networks, batches, method.photometric, material.targets if method.adapts else (), finished)
+        feed = Feed(learner, readers)
+        losses = fit(learner, feed, epochs=epochs, seed=self.seed, compute=compute, label=name, kept=kept)
+        return networks.eval(), losses
