@@ -75,7 +75,7 @@ def weights(
 
     course = Course(material_of(Frames.load(frames, all_sources(rendered, datasets))), network, training, seed)
     losses = train_methods(context.folder, methods, course, context.compute, context.kept, context.warnings)
-    context.curves |= {f"{name}.loss": curve for name, curve in losses.items()}
+    context.curves.update({f"{name}.loss": curve for name, curve in losses.items()})
 
 
 @asset(role="data", when="methods")

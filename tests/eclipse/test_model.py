@@ -87,7 +87,7 @@ def test_a_batchs_keypoints_lie_on_what_its_crops_show(tmp_path):
     image = np.zeros((1200, 1920), np.uint8)
     image[y - 8 : y + 9, x - 8 : x + 9] = 255
     Image.fromarray(image).save(file := tmp_path / "spot.png")
-    batch = Batches([[Example(Photo(file, CAMERA), pose)]], TANGO, Architecture(), Training(batch_size=8), (0,))[0]
+    batch = Batches([Example(Photo(file, CAMERA), pose)], TANGO, Architecture(), Training(batch_size=8), (0,))[0]
     inside = (batch.keypoints[:, 9] - 15.5).abs().amax(1) < 15
     cells = torch.nn.functional.avg_pool2d(batch.crops, STRIDE)
     assert inside.sum() >= 4

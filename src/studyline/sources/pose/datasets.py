@@ -37,7 +37,7 @@ def read_pose_data(source: PoseFolder) -> PoseData:
     root = source.path
     if not root.is_dir():
         raise InputError(f"{root}: expected a folder. Give the one that holds the images, and name the `manifest`.")
-    if manifest := source.manifest or next((file.name for file in _named(root, MANIFEST)), None):
+    if manifest := source.manifest or next((file.name for file in _named(root, MANIFEST, ".json")), None):
         layout, frames = MANIFEST, _manifest_frames(source, manifest)
     else:
         layout, frames = _family_frames(source)
@@ -113,8 +113,9 @@ def _keypoints(source: PoseFolder, layout: str) -> Array | None:
     return None if layout == MANIFEST else TANGO
 
 
-def _named(root: Path, stem: str) -> list[Path]:
+def _named(root: Path, stem: str, *others: str) -> list[Path]:
+    """Files with the `others` suffixes do not count. Every asset's folder has a manifest.json of its own."""
     found = [each for each in sorted(root.iterdir()) if each.is_file() and each.name.lower().split(".")[0] == stem]
-    if len(found := [each for each in found if each.suffix != ".dvc"]) > 1:
+    if len(found := [each for each in found if each.suffix not in (".dvc", *others)]) > 1:
         raise InputError(f"{root}: it has {listing([each.name for each in found])}. Choose one with `{stem}`.")
     return found

@@ -60,7 +60,7 @@ def _about_method(comparison: Comparison, place: Place) -> Iterator[Claim]:
         yield tested(text, removed, "The plain model's gap, as a share", _HALF)
     if nearest := comparison.domains.get(place._replace(method=NEAREST)):
         yield tested(
-            f"{place.method} beats a look-up",
+            f"{place.method} beats the nearest neighbour",
             nearest.score - domain.score,
             "The most similar training image, given the true crop",
         )

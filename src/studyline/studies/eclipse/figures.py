@@ -57,7 +57,7 @@ def trajectory_tables(cells: pl.DataFrame) -> Figure:
         for (row, column), value in np.ndenumerate(values) if values.shape[1] <= _MOST_NAMED // 2 else ():
             shade = "white" if colouring(value) > 0.45 else "black"
             plot.text(column, row, f"{value:.2f}", ha="center", va="center", size=7, color=shade)
-    figure.colorbar(image, ax=plots, label="Score", format="%g", aspect=12 * len(plots), pad=0.01)
+    _plain_ticks(figure.colorbar(image, ax=plots, label="Score", aspect=12 * len(plots), pad=0.01).ax, "y")
     return figure
 
 

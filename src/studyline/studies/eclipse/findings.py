@@ -1,6 +1,6 @@
 """An evaluation's results, looked up and put in order for the report."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -61,17 +61,21 @@ class Findings:
         rows = [columns | metrics[key].model_dump(include=set(_FIGURES)) for key, columns in keyed if key in metrics]
         return pl.DataFrame(rows, schema_overrides=_FIGURES)
 
-    def table(self, places: list[Place], columns: Mapping[str, str]) -> list[dict[str, str]]:
-        """From titles to metrics' names. A column without any figure is left out."""
-        cells = {title: [self._shown(place.key(name)) for place in places] for title, name in columns.items()}
+    def table(
+        self, places: list[Place], columns: Mapping[str, str], bare: Collection[str] = ()
+    ) -> list[dict[str, str]]:
+        """From titles to metrics' names. The `bare` ones get no interval, and a column without figures is left out."""
+        cells = {
+            title: [self._shown(place.key(name), name in bare) for place in places] for title, name in columns.items()
+        }
         return [
             {"Images": self.images(place), "Method": place.method}
             | {title: column[at] for title, column in cells.items() if any(column)}
             for at, place in enumerate(places)
         ]
 
-    def _shown(self, key: str) -> str:
+    def _shown(self, key: str, bare: bool) -> str:
         if not (found := self.results.metrics.get(key)) or found.value is None:
             return ""
-        interval = "" if found.low is None else f" ({found.low:.2f} to {found.high:.2f})"
+        interval = "" if bare or found.low is None else f" ({found.low:.2f} to {found.high:.2f})"
         return f"{found.value:.3f}{interval}".replace("-", "−")

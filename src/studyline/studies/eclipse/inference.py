@@ -15,7 +15,7 @@ from studyline.studies.eclipse.estimator import locate
 from studyline.studies.eclipse.frames import Frames
 from studyline.studies.eclipse.model.weights import Weights
 
-_IMAGES_PER_TASK = 200
+_IMAGES_PER_TASK = 60
 
 
 def store_poses(folder: Path, weights: Path, frames: Frames, compute: Compute, progress: Callable[[str], None]) -> None:

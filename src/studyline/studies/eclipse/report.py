@@ -16,6 +16,7 @@ from studyline.studies.eclipse.analysis import VARIANCES
 from studyline.studies.eclipse.evaluation import SCORES
 from studyline.studies.eclipse.findings import Findings
 from studyline.studies.eclipse.frames import KEY, Frames
+from studyline.studies.eclipse.scoring import MEASURES
 from studyline.studies.eclipse.settings import NEAREST, EclipseSettings, Evaluation
 
 _MOST_PANELS, _MOST_IMAGES = 6, 8
@@ -121,7 +122,7 @@ def _shares(found: Findings) -> Iterator[Section]:
 
 
 def _trajectories(found: Findings, restricted: bool) -> Iterator[Section]:
-    text = "Each cell is the mean over a trajectory's frames. Any table below divides the variance among the cells."
+    text = "Each cell is the mean over a trajectory's frames. The variance is that among the cells."
     name = pl.col("trajectory").rank("dense").cast(pl.String) if restricted else pl.col("trajectory")
     parts = [
         flown.group_by(name, "lighting", maintain_order=True).agg(pl.mean("score"), panel=pl.lit(found.panel(place)))
@@ -155,11 +156,11 @@ def _domains(found: Findings, rule: Evaluation) -> Section:
     if forgiven := " and ".join(found.scores.filter("hil")["domain"].unique(maintain_order=True)):
         text += f" In {forgiven}, errors below 0.169° or 2.173 mm for each metre count as 0 in the score."
     columns = {"Score": "score", "Degrees": "rotation_deg", "Metres": "translation_m", "Failure rate": "failure_rate"}
-    return Section("domains", "Score by domain", text, table=found.table(found.places, columns))
+    return Section("domains", "Score by domain", text, table=found.table(found.places, columns, MEASURES[1:]))
 
 
 def _errors(found: Findings) -> Section:
-    text = "All test frames. A step far to the right is gross failures, such as a craft taken for its turned twin."
+    text = "All test frames. A rise near 90° or 180° means that the craft was taken for a turned view of itself."
     return Section("errors", "Distribution of errors", text, *figures.error_distributions(found.scores))
 
 

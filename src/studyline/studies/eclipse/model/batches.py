@@ -35,12 +35,13 @@ class Batch(NamedTuple):
 class Batches(Dataset[Batch]):
     """Each depends on its seed and its index alone, so it is the same in any process, and after a restart."""
 
-    pools: Sequence[Sequence[Example]]
-    """They take turns to supply an image."""
+    examples: Sequence[Example]
     keypoints: Array
     architecture: Architecture
     training: Training
     seed: tuple[int, ...]
+    self_labelled: Sequence[Example] = ()
+    self_labelled_share: float = 0
 
     def __len__(self) -> int:
         return self.training.steps_per_epoch
@@ -49,8 +50,8 @@ class Batches(Dataset[Batch]):
         rng = np.random.default_rng([*self.seed, step])
         size, small = self.architecture.crop, self.architecture.thumbnail
         parts: dict[str, list[object]] = {name: [] for name in Batch._fields}
-        for turn in range(max(2, self.training.batch_size // self.training.crops_per_image)):
-            pool = self.pools[turn % len(self.pools)]
+        for _ in range(max(2, self.training.batch_size // self.training.crops_per_image)):
+            pool = self.self_labelled if rng.random() < self.self_labelled_share else self.examples
             photo, pose = pool[int(rng.integers(len(pool)))]
             picture, true = photo.open(), Crop.around(pose, self.keypoints, photo.camera)
             pixels = photo.camera.project(pose.apply(self.keypoints))

@@ -20,6 +20,7 @@ from studyline.studies.eclipse.model.network import Networks
 from studyline.studies.eclipse.model.photometric import distort
 
 _AGREEING = 0.8  # of the keypoints, for the model's own pose to serve as a label
+_MOST_OWN = 0.5  # of a batch, if every pose does; a few would otherwise be learnt by heart
 _SIDE_WEIGHT = 4
 
 
@@ -56,21 +57,18 @@ class Learner(lightning.LightningModule):
 
     def this_epoch(self) -> Batches:
         batches = replace(self.batches, seed=(*self.batches.seed, self.current_epoch))
-        is_ready = 2 * self.current_epoch >= batches.training.epochs
-        own = self._self_labelled(np.random.default_rng(batches.seed)) if is_ready else []
-        return replace(batches, pools=[*batches.pools, own]) if own else batches
-
-    def _self_labelled(self, rng: np.random.Generator) -> list[Example]:
-        keypoints = self.batches.keypoints
-        drawn = rng.permutation(len(self.targets))[: self.batches.training.adaptation_images]
+        if not self.targets or 2 * self.current_epoch < batches.training.epochs:
+            return batches
+        drawn = np.random.default_rng(batches.seed).permutation(len(self.targets))[: batches.training.adaptation_images]
         photos = [self.targets[at] for at in drawn]
-        solutions = list(map(Locator(self.networks.eval(), keypoints), photos))
+        solutions = list(map(Locator(self.networks.eval(), batches.keypoints), photos))
         self.networks.train()
-        return [
+        sure = [
             Example(photo, solution.pose)
             for photo, solution in zip(photos, solutions, strict=True)
-            if solution.inliers >= _AGREEING * len(keypoints)
+            if solution.inliers >= _AGREEING * len(batches.keypoints)
         ]
+        return replace(batches, self_labelled=sure, self_labelled_share=_MOST_OWN * len(sure) / len(photos))
 
 
 @dataclass(frozen=True)

@@ -42,8 +42,9 @@ class Locator:
         """Every image gets a pose. The networks must be in evaluation mode."""
         picture, camera, looks = photo.open(), photo.camera, []
         for rough in islice(self._detect(picture, Crop.whole(picture.width, picture.height)), _CANDIDATES):
-            first = self._look(picture, camera, next(self._detect(picture, rough.surroundings)))
-            looks += [first, self._look(picture, camera, Crop.around(first.solution.pose, self.keypoints, camera))]
+            looks.append(first := self._look(picture, camera, next(self._detect(picture, rough.surroundings))))
+            if first.solution.inliers:
+                looks.append(self._look(picture, camera, Crop.around(first.solution.pose, self.keypoints, camera)))
             best = max(looks, key=lambda look: look.fit).solution
             if best.inliers >= _SURE * len(self.keypoints):
                 break

@@ -8,7 +8,7 @@ import numpy as np
 from studyline.sources.pose.camera import Camera
 from studyline.sources.pose.poses import Array, Pose
 
-_ITERATIONS = 200
+_ITERATIONS = 64
 
 
 class Solution(NamedTuple):

@@ -45,7 +45,7 @@ class Course:
         with repeatable(self.seed, compute):
             networks = Networks(self.architecture, len(material.keypoints))
         pool = material.relit if method.relit else material.examples
-        batches = Batches([pool], material.keypoints, self.architecture, self.training, (self.seed,))
+        batches = Batches(pool, material.keypoints, self.architecture, self.training, (self.seed,))
         learner = Learner(networks, batches, method.photometric, material.targets if method.adapts else (), finished)
         feed = Feed(learner, readers)
         losses = fit(learner, feed, epochs=epochs, seed=self.seed, compute=compute, label=name, kept=kept)
