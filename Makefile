@@ -34,6 +34,7 @@ benchmark: .venv/.dev
 	$(BIN)/python benchmarks/eegx.py
 	$(BIN)/python benchmarks/notes.py
 	$(BIN)/python benchmarks/chatqa.py
+	$(BIN)/python benchmarks/eclipse.py
 	$(BIN)/python benchmarks/operation.py
 
 lock: .venv/.torch

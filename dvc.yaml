@@ -181,8 +181,40 @@ stages:
     - data/chatqa/report:
         persist: true
         cache: false
+  eclipse:
+    cmd: studyline run eclipse
+    deps:
+    - pipelines/eclipse.yaml
+    - src/studyline
+    - assets
+    outs:
+    - data/eclipse/rendered:
+        persist: true
+        cache: false
+    - data/eclipse/frames:
+        persist: true
+        cache: false
+    - data/eclipse/weights:
+        persist: true
+        cache: false
+    - data/eclipse/poses:
+        persist: true
+        cache: false
+    - data/eclipse/model:
+        persist: true
+        cache: false
+    - data/eclipse/neighbours:
+        persist: true
+        cache: false
+    - data/eclipse/evaluation:
+        persist: true
+        cache: false
+    - data/eclipse/report:
+        persist: true
+        cache: false
 params:
 - pipelines/chatqa.yaml
+- pipelines/eclipse.yaml
 - pipelines/eegx.yaml
 - pipelines/elpac.yaml
 - pipelines/neurodoc.yaml

@@ -20,7 +20,7 @@ from studyline.studies.eclipse.model.solving import Solution, solve
 
 _CANDIDATES = 3
 _SURE = 0.8  # of the keypoints; once they agree, no further candidate is tried
-_TOLERANCE = 0.04  # of the crop's side
+_TOLERANCE, _LEAST_TOLERANCE = 0.04, 1.25  # of the crop's side; in cells
 _SIDES = (0.01, 4)  # of the image's
 _MOST_SURPRISE = 2.5  # a solved range that differs from the detected one by a larger factor is not believed
 _LEAST_CHANCE = 1e-4  # so that one hidden keypoint cannot veto a pose
@@ -67,7 +67,8 @@ class Locator:
         size = self.networks.architecture.crop
         cells, turned = size // STRIDE, self._turned(self.networks.finder, picture, crop, size)
         chances = log_chances(log_chances(turned).logsumexp(0))
-        solution = solve(crop.to_image(peaks(chances).numpy(), cells), self.keypoints, camera, _TOLERANCE * crop.side)
+        tolerance = crop.side * max(_TOLERANCE, _LEAST_TOLERANCE / cells)
+        solution = solve(crop.to_image(peaks(chances).numpy(), cells), self.keypoints, camera, tolerance)
         side = Crop.around(solution.pose, self.keypoints, camera).side if solution else 0
         if not solution or not 1 / _MOST_SURPRISE < side / crop.side < _MOST_SURPRISE:
             return _Look(-math.inf, Solution(crop.guess(self.keypoints, camera, np.eye(3)), 0, None))
