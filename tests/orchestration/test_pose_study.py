@@ -25,7 +25,7 @@ def test_predictions_score_alike_in_the_pipeline_by_the_command_and_as_outside_o
     flags = setting("methods=[]", "predictions={mine: data/raw/all.csv}")
     outside = lab.run(*flags, pipeline="given")
     assert set(outside["assets"]) == {"frames", "mine_matched", "evaluation", "report"}
-    for name in ("nominal.worst_score", "combined.share.lighting"):
+    for name in ("nominal.worst_score", "combined.lighting_gap"):
         assert outside["metrics"][f"speed_plus.mine.{name}"] == pytest.approx(metrics[f"flights.{chosen}.{name}"])
     assert outside["claims"][0]["verdict"] == "not testable here"
 
