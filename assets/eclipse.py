@@ -42,8 +42,8 @@ def frames(
     from studyline.studies.eclipse.frames import all_sources
     from studyline.studies.eclipse.ingestion import ingest
 
-    threads = worker_count(context.compute.per_core)
-    found = ingest(all_sources(rendered, datasets), bool(methods), checks.images, seed, threads, context.progress)
+    sources, threads = all_sources(rendered, datasets), worker_count(context.compute.per_core)
+    found = ingest(sources, bool(methods), checks.images, seed, threads, context.progress, context.warnings)
     found.save(context.folder)
     context.metadata["images"] = found.table.height
 

@@ -17,7 +17,8 @@ def flights(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def read():
-    def frames(folder, *, trains=True, decodes=True, **keys):
-        return ingest({"mine": PoseFolder(path=folder, **keys)}, trains, decodes, 0, 1, lambda line: None)
+    def frames(folder, *, trains=True, decodes=True, warnings=None, **keys):
+        sources = {"mine": PoseFolder(path=folder, **keys)}
+        return ingest(sources, trains, decodes, 0, 1, lambda line: None, [] if warnings is None else warnings)
 
     return frames

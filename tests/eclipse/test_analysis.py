@@ -1,6 +1,7 @@
 """From a manifest and outside predictions with planted errors, to the checks, the metrics and the claims."""
 
 import shutil
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -11,10 +12,12 @@ from scipy.spatial.transform import Rotation
 from studyline.errors import InputError
 from studyline.evidence.results import Results
 from studyline.sources.pose.poses import POSE, QUATERNION
+from studyline.studies.eclipse.analysis import Domain, Resampler
 from studyline.studies.eclipse.evaluation import evaluate
 from studyline.studies.eclipse.outside import store_outside
 from studyline.studies.eclipse.quality import suites
 from studyline.studies.eclipse.settings import Checks, Evaluation, Predictions
+from studyline.studies.eclipse.splits import is_target
 
 LIGHTINGS = ("a", "b", "c", "d")
 TRAJECTORY = pl.col("trajectory")
@@ -87,11 +90,41 @@ def test_four_copies_of_one_lighting_show_no_effect(results):
     assert verdict(found, "Other lightings worsen") != "supported"
 
 
-def test_the_luckiest_of_like_lightings_is_not_taken_for_an_effect(results):
-    table = manifest()
-    found = [results(table, {"mine": noise(table, 0.3, seed)}) for seed in range(20)]
-    assert abs(np.mean([each.values["mine.mine.hil.lighting_gap"] for each in found])) < 0.008
-    assert sum(verdict(each, "Other lightings worsen") == "supported" for each in found) <= 2
+def test_the_luckiest_of_like_lightings_is_not_taken_for_an_effect():
+    table = manifest(frames=1).with_columns(TRAJECTORY.cast(str), dataset=pl.lit("mine"))
+    resampler = Resampler(200, 0)
+    gaps = [Domain(table.with_columns(score=noise(table, 0.3, seed)), resampler).lighting_gap for seed in range(200)]
+    assert abs(np.mean([gap.value for gap in gaps])) < 0.01  # each table's own best would give 0.03
+    assert np.mean([gap.estimate().low > 0 for gap in gaps]) < 0.04
+
+
+def test_lightings_that_share_no_poses_support_no_claim(results):
+    table = manifest({"hil": LIGHTINGS, "synthetic": "a"}).drop("trajectory", "frame")
+    found = results(table, {"mine": 0.1 + extra("lighting", b=1.0, c=1.0, d=1.0)})
+    assert found.values["mine.mine.hil.lighting_gap"] == pytest.approx(0.75, abs=0.3)
+    assert [claim.verdict for claim in found.claims] == ["not testable here"]
+
+
+def test_a_hard_trajectory_that_one_lighting_lacks_is_no_effect_of_lighting(results):
+    table = manifest().filter((TRAJECTORY != 3) | (pl.col("lighting") != "d"))
+    found = results(table, {"mine": 0.1 + (TRAJECTORY == 3)})
+    assert found.values["mine.mine.hil.d.minus.a"] == pytest.approx(0, abs=1e-6)
+    assert found.values["mine.mine.hil.score"] == pytest.approx(0.1 + 9 / table.height)
+
+
+def test_frames_without_trajectories_are_paired_if_their_poses_repeat(frames_of):
+    table = manifest(frames=1).drop("frame").rename({"trajectory": "frame"})
+    assert "is missing under b" in faults(frames_of(table.filter(~SECOND_ROW)), images=False)
+    assert frames_of(turned(table, noise(table, 3))).table["trajectory"].is_null().all()
+
+
+def test_there_is_no_share_of_a_gap_that_may_be_nothing(results):
+    table = manifest({"hil": LIGHTINGS, "synthetic": "e"})
+    planted = noise(table, 0.1) + extra("lighting", b=0.4, c=0.4, d=0.4, e=0.3)
+    found = results(table, {"mine": planted})
+    assert found.metrics["mine.mine.hil.gap"].low < 0 < found.metrics["mine.mine.hil.gap"].high
+    assert found.metrics["mine.mine.hil.share.lighting"].value is None
+    assert verdict(found, "Lighting is the dominant driver") == "inconclusive"
 
 
 def test_a_planted_effect_is_recovered_beneath_larger_differences_between_trajectories(results):
@@ -117,11 +150,12 @@ def test_the_variance_is_divided_as_in_a_two_way_table(results):
     assert shares == pytest.approx([0.8, 0.2, 0], abs=1e-6)
 
 
-def test_each_factors_share_is_recovered_and_simulation_says_nothing_of_real_images(results, tmp_path):
+@pytest.mark.parametrize("reference", ["A", "c", None])
+def test_each_factors_share_is_recovered_and_simulation_says_nothing_of_real_images(results, tmp_path, reference):
     (tmp_path / "simulated.json").write_text("{}")
     table = manifest({"nominal": LIGHTINGS, "combined": LIGHTINGS, "blur": "a", "noise": "a"})
     planted = 0.1 + extra("lighting", b=0.8, c=0.8, d=0.8) + extra("domain", blur=0.1, noise=0.05, combined=0.4)
-    found = results(table, {"mine": planted}, reference_lighting="A")
+    found = results(table, {"mine": planted}, reference_lighting=reference)
     shares = [found.values[f"mine.mine.combined.share.{name}"] for name in ("lighting", "blur", "noise", "interaction")]
     assert shares == pytest.approx([0.6, 0.1, 0.05, 0.25])
     assert verdict(found, "Lighting alone causes most of the simulated gap") == "supported"
@@ -210,12 +244,44 @@ def test_unreadable_images_are_named(flights, read, tmp_path):
     assert "noise/images/img000002.jpg" in found
 
 
-def test_open_splits_take_whole_trajectories_and_keep_synthetic_twins_out_of_training(frames_of, tmp_path, flights):
+@pytest.fixture
+def for_training(frames_of, tmp_path, flights):
     for name in ("camera.json", "keypoints.csv"):
         shutil.copy(flights / name, tmp_path)
+    return partial(frames_of, trains=True)
+
+
+def test_open_splits_take_whole_trajectories_and_keep_synthetic_twins_out_of_training(for_training):
     lone = turned(manifest({"synthetic": "a"}, 20, 1), pl.lit(1.0))
     lone = lone.with_columns(TRAJECTORY + 100, image="lone/" + pl.col("image"))
-    table = frames_of(pl.concat([manifest({"hil": LIGHTINGS, "synthetic": "a"}), lone]), trains=True).table
+    table = for_training(pl.concat([manifest({"hil": LIGHTINGS, "synthetic": "a"}), lone]), warnings=(said := [])).table
+    assert "45 test frames are set aside" in str(said)
     splits = table.group_by("trajectory").agg(pl.col("split").unique())
     assert splits["split"].list.len().max() == 1
     assert dict(splits.explode("split")["split"].value_counts().rows()) == {"train": 20, "validation": 3, "test": 11}
+
+
+def test_synthetic_trajectories_under_several_lightings_may_be_held_out(for_training):
+    frames = for_training(manifest({"synthetic": LIGHTINGS}))
+    assert frames.table.filter(split="test").height
+    assert not faults(frames, images=False)
+
+
+def test_a_domain_that_is_trained_on_is_synthetic_whatever_its_name(for_training):
+    table = manifest({"blender": "a", "hil": LIGHTINGS})
+    table = table.with_columns(split=pl.col("domain").replace({"blender": "train", "hil": "test"}))
+    assert for_training(table).table.filter("synthetic")["domain"].unique().to_list() == ["blender"]
+
+
+def test_adaptation_sees_no_unlabelled_frame_of_a_test_trajectory(for_training):
+    hil = manifest().with_columns(pl.when((pl.col("frame") == 0) & (TRAJECTORY > 0)).then(pl.col(POSE)))
+    lone = manifest({"synthetic": "a"}).with_columns(TRAJECTORY + 100)
+    table = for_training(pl.concat([hil, lone]), validation_share=0).table
+    assert table.filter(is_target())["trajectory"].unique().to_list() == ["0"]
+
+
+def test_predictions_for_a_folder_need_not_cover_its_whole_domain(frames_of, tmp_path):
+    frames = frames_of(table := manifest())
+    table.filter(lighting="a").write_csv(file := tmp_path / "given.csv")
+    store_outside(tmp_path, "own", Predictions(files={"hil/a": file}), frames, said := [])
+    assert said == ["predictions.own: there are none for 126 frames of hil, which are not scored."]

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -128,7 +129,7 @@ def test_the_methods_differ_and_take_exactly_the_same_number_of_steps(flights, r
     frames = read(flights)
     found = [trained(frames, method) for method in METHODS]
     assert {int(weights["finder.stem.0.1.num_batches_tracked"]) for weights in found} == {4}
-    assert len({float(weights["finder.head.0.bias"].sum()) for weights in found}) == len(METHODS)
+    assert not any(same(*pair) for pair in combinations(found, 2))
 
 
 def test_reading_in_other_processes_changes_no_weight(flights, read):
@@ -159,7 +160,17 @@ def test_images_of_another_size_need_their_camera(model, tmp_path):
     with pytest.raises(InputError, match="Give the `camera`"):
         PoseEstimator.load(model).predict(image)
     CAMERA.write(tmp_path / "camera.json")
-    assert PoseEstimator.load(model).predict(image).height == 1
+    (tmp_path / "small").mkdir()
+    Image.new("L", (96, 64)).save(tmp_path / "small/image.png")
+    Weights.load(model).camera.write(tmp_path / "small/camera.json")
+    assert PoseEstimator.load(model).predict(tmp_path).height == 2
+
+
+def test_all_unreadable_images_are_named_at_once(model, tmp_path):
+    for name in ("a.png", "b.jpg"):
+        (tmp_path / name).write_bytes(b"")
+    with pytest.raises(InputError, match=r"(?s)a\.png.*b\.jpg"):
+        PoseEstimator.load(model).predict(tmp_path)
 
 
 def test_the_papers_size_takes_the_same_path():

@@ -83,11 +83,54 @@ def test_names_that_repeat_across_domains_need_their_folders():
     assert found["rotation_deg"] == pytest.approx(10)
 
 
+def as_json(labels, file):
+    entries = [{"filename": row[0], "q_vbs2tango_true": row[1:5], "r_Vo2To_vbs_true": row[5:]} for row in labels.rows()]
+    file.parent.mkdir(exist_ok=True)
+    file.write_text(json.dumps(entries))
+    return file
+
+
+@pytest.mark.parametrize(
+    ("file", "own", "other"),
+    [("lightbox/test.json", "lightbox", "sunlamp"), ("roe1/roe1.json", "roe1/lightbox", "roe2/lightbox")],
+)
+def test_json_labels_are_not_answered_by_another_folders_images_of_the_same_names(tmp_path, file, own, other):
+    labels = as_json(wrong_by(0)[0], tmp_path / file)
+    right, wrong = (
+        wrong_by(degrees)[1].with_columns(filename=f"/data/{folder}/images/" + pl.col("filename"))
+        for degrees, folder in ((10, own), (50, other))
+    )
+    with pytest.raises(InputError, match="does not label"):
+        score(labels, wrong)
+    with pytest.warns(UserWarning, match="4 predictions are for"):
+        assert score(labels, pl.concat([wrong, right]))["rotation_deg"] == pytest.approx(10)
+
+
+def test_predictions_may_have_a_unit_of_their_own():
+    labels, predictions = wrong_by(0, 0.1)
+    found = score(labels, predictions.with_columns(pl.col("^t.$") * 1000), read={"predictions": {"unit": "mm"}})
+    assert found["translation_m"] == pytest.approx(0.5)
+
+
+def test_predictions_for_none_of_the_images_are_refused_even_if_some_may_be_missing():
+    labels, predictions = wrong_by(0)
+    with pytest.raises(InputError, match="none is for a labelled image"):
+        score(labels, predictions.with_columns(pl.col("filename") + ".png"), allow_missing=True)
+
+
+@pytest.mark.parametrize("blank", [None, float("nan")])
+def test_a_file_without_a_header_may_start_with_a_failure(tmp_path, blank):
+    labels, predictions = wrong_by(0)
+    known = pl.when(pl.col("filename") != "img0.jpg")
+    predictions = predictions.with_columns(known.then(name).otherwise(blank) for name in COLUMNS[1:])
+    predictions.write_csv(file := tmp_path / "mine.csv", include_header=False)
+    assert score(labels, file, allow_missing=True)["missing"] == 1
+
+
 @pytest.mark.parametrize("header", [True, False])
 def test_the_command_scores_json_labels(tmp_path, header):
     labels, predictions = wrong_by(0.1, 0.1)
-    entries = [{"filename": row[0], "q_vbs2tango_true": row[1:5], "r_Vo2To_vbs_true": row[5:]} for row in labels.rows()]
-    (tmp_path / "test.json").write_text(json.dumps(entries))
+    as_json(labels, tmp_path / "test.json")
     predictions.write_csv(tmp_path / "mine.csv", include_header=header)
     line = ["studyline", "eclipse", "score", "test.json", "mine.csv", "--hil", "--json"]
     found = json.loads(subprocess.run(line, cwd=tmp_path, capture_output=True, check=True).stdout)

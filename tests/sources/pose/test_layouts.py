@@ -44,7 +44,7 @@ def test_speed_plus_keeps_domains_apart_and_its_labels_project_to_the_known_pixe
     write_labels(tmp_path / "sunlamp/test.json", ["img000001.jpg"], key=None)
     SPEED_PLUS_CAMERA.write(tmp_path / "camera.json")
     data = read(tmp_path)
-    assert data.layout == "SPEED+"
+    assert (data.layout, data.assumed) == ("SPEED+", {"keypoints": "Tango's"})
     assert data.frames.filter(pl.col("image").str.ends_with("img000001.jpg")).select("image", "split").rows() == [
         ("lightbox/images/img000001.jpg", "test"),
         ("sunlamp/images/img000001.jpg", "unlabelled"),
@@ -54,10 +54,12 @@ def test_speed_plus_keeps_domains_apart_and_its_labels_project_to_the_known_pixe
     np.testing.assert_allclose(pixels[[0, 6, 10]], PIXELS, atol=0.01)
 
 
-def test_speed_has_its_own_key_and_camera_and_unlabelled_tests(tmp_path):
+@pytest.mark.parametrize("with_images", [True, False])
+def test_speed_has_its_own_key_and_camera_and_unlabelled_tests(tmp_path, with_images):
     for part, key in {"train": "q_vbs2tango", "real": "q_vbs2tango", "test": None, "real_test": None}.items():
         write_labels(tmp_path / f"{part}.json", ["img000187.jpg"], key)
-        (tmp_path / "images" / part).mkdir(parents=True)
+        if with_images:
+            (tmp_path / "images" / part).mkdir(parents=True)
     data = read(tmp_path)
     assert data.frames.select("image", "domain", "split").rows() == [
         ("images/train/img000187.jpg", "synthetic", "train"),
@@ -69,10 +71,11 @@ def test_speed_has_its_own_key_and_camera_and_unlabelled_tests(tmp_path):
     assert not any(data.cameras["camera"].distortion)
 
 
-def test_one_label_file_of_shirt_serves_both_domains(tmp_path):
+@pytest.mark.parametrize("folders", [("synthetic", "lightbox"), ()])
+def test_one_label_file_of_shirt_serves_both_domains(tmp_path, folders):
     write_labels(tmp_path / "roe1/roe1.json", ["img000001.jpg", "img000002.jpg"])
     (tmp_path / "roe1/metadata.json").write_text("{}")
-    for domain in ("synthetic", "lightbox"):
+    for domain in folders:
         (tmp_path / "roe1" / domain / "images").mkdir(parents=True)
     frames = read(tmp_path).frames
     assert frames.select("domain", "trajectory", "frame").rows() == [
@@ -156,7 +159,9 @@ def test_keypoints_on_a_line_are_refused(tmp_path):
 def test_grey_colour_and_sixteen_bit_images_read_alike(tmp_path):
     ramp = np.tile(np.linspace(0, 255, 128), (64, 1)).round()
     Image.fromarray(ramp.astype(np.uint8)).convert("RGB").save(tmp_path / "colour.jpg", quality=98)
-    Image.fromarray(ramp.astype(np.uint16) * 16).save(tmp_path / "twelve_bits.png")
+    deep = ramp.astype(np.uint16) * 16
+    deep[30, 120] = 65535  # a hot pixel
+    Image.fromarray(deep).save(tmp_path / "twelve_bits.png")
     for file in tmp_path.iterdir():
         pixels, _ = Picture(file).shrunk(1 / 4)
         np.testing.assert_allclose(pixels, ramp.reshape(16, 4, 32, 4).mean((1, 3)) / 255, atol=0.01)

@@ -11,7 +11,7 @@ from studyline.sources.pose.camera import SPEED_CAMERA, SPEED_PLUS_CAMERA, Camer
 from studyline.sources.pose.keypoints import TANGO, read_keypoints
 from studyline.sources.pose.labels import UNLABELLED, has_pose
 from studyline.sources.pose.manifest import read_manifest
-from studyline.sources.pose.poses import Array
+from studyline.sources.pose.poses import QUATERNION, Array, norm
 from studyline.sources.pose.settings import PoseFolder
 from studyline.sources.pose.speed import SIMULATION_FILE, read_shirt, read_speed, read_speed_plus
 from studyline.sources.table import ROW
@@ -20,6 +20,7 @@ MANIFEST, _USUAL_CAMERA, _ONLY_DOMAIN = "manifest", "camera", "images"
 _FAMILY = {"SPEED": read_speed, "SPEED+": read_speed_plus, "SHIRT": read_shirt}
 _PUBLISHED_CAMERAS = {"SPEED": SPEED_CAMERA, "SPEED+": SPEED_PLUS_CAMERA}
 _CAMERA_SUFFIXES = (".json", ".yaml", ".yml")
+_ALIKE = 0.999  # the cosine of half of 5°
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class PoseData:
     """By the values in the column `camera`. One that the folder does not describe is left out."""
     keypoints: Array | None
     simulated: bool
+    assumed: dict[str, str]
+    """By the key that would give it, each published value that stands in for a file."""
 
 
 def read_pose_data(source: PoseFolder) -> PoseData:
@@ -50,9 +53,24 @@ def read_pose_data(source: PoseFolder) -> PoseData:
     )
     if frames["frame"].is_null().all():
         frames = frames.with_columns(frame=pl.when(pl.col("trajectory").is_not_null()).then(in_order))
+    frames = frames.with_columns(
+        pl.col("trajectory").fill_null(pl.when(_is_replayed()).then("frame " + pl.col("frame")))
+    )
     simulated = any((folder / SIMULATION_FILE).is_file() for folder in (root, root.parent))
     cameras = _cameras(source, layout, frames["camera"].unique().sort().to_list(), Path(manifest or "").parent)
-    return PoseData(layout, frames, cameras, _keypoints(source, layout), simulated)
+    keypoints = _keypoints(source, layout)
+    assumed = {"keypoints": "Tango's"} if keypoints is TANGO else {}
+    if any(camera is SPEED_PLUS_CAMERA for camera in cameras.values()):  # SPEED has no camera file to lack
+        assumed["camera"] = "SPEED+'s"
+    return PoseData(layout, frames, cameras, keypoints, simulated, assumed)
+
+
+def _is_replayed() -> pl.Expr:
+    """Whether a domain's `frame` names a pose under several lightings, and does not merely count its images."""
+    unit, moment = [pl.col(name) / norm(QUATERNION) for name in QUATERNION], ("domain", "frame")
+    alike = pl.sum_horizontal(part * part.first().over(moment) for part in unit).abs() > _ALIKE
+    again = pl.col("frame").is_not_null() & has_pose() & (pl.col("lighting") != pl.col("lighting").first().over(moment))
+    return alike.filter(again).mean().over("domain") > 0.5
 
 
 def _manifest_frames(source: PoseFolder, manifest: str) -> pl.DataFrame:

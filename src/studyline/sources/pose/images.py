@@ -41,7 +41,8 @@ class Picture:
             drafted = image.draft("L", (int(np.ceil(self.width * scale)), int(np.ceil(self.height * scale))))
             if image.mode in _DEEP:  # cameras put 10, 12 or 16 bits in these
                 pixels = np.nan_to_num(np.asarray(image, np.float32))
-                return pixels / max(float(pixels.max()), 1e-9), 1.0
+                white = float(cv2.medianBlur(pixels, 3).max())  # which no hot pixel sets
+                return (pixels / max(white, 1e-9)).clip(0, 1), 1.0
             grey = np.asarray(image.convert("L"), np.float32) / np.float32(255)
             return grey, drafted[1][2] / self.width if drafted else 1.0
 

@@ -18,7 +18,7 @@ from studyline.sources.table import ROW, Table
 from studyline.sources.table_files import read_header, reading
 
 FILENAME = "filename"
-_NUMBER = re.compile(r"[+-]?[\d.]+(e[+-]?\d+)?", re.IGNORECASE)
+_NUMBER = re.compile(r"[+-]?([\d.]+(e[+-]?\d+)?|nan|inf)|", re.IGNORECASE)
 
 
 def read_predictions(predictions: TableLike, form: LabelFormat) -> pl.DataFrame:
@@ -45,6 +45,15 @@ def _challenge_table(predictions: TableLike, form: LabelFormat) -> Table | None:
     if cells.width != len(first):
         raise InputError(f"{file.name}: expected a header. Add the row {FILENAME}, {', '.join(POSE)}.")
     return Table.from_frame(cells.rename(dict(zip(cells.columns, [FILENAME, *POSE], strict=True))), file.name, form)
+
+
+def elsewhere(predicted: pl.DataFrame, own: set[str], others: set[str]) -> pl.Series:
+    """The folder among `others` that each prediction is for, going by the nearest one that it names, or its domain."""
+    nearest = (
+        next((name for name in [*reversed(image.lower().split("/")[:-1]), domain] if name in own or name in others), "")
+        for image, domain in predicted.select("image", "domain").iter_rows()
+    )
+    return pl.Series([name if name in others else None for name in nearest], dtype=pl.String)
 
 
 def match(predicted: pl.DataFrame, images: Sequence[str], prefixes: Sequence[str] | None = None) -> list[int | None]:

@@ -22,6 +22,8 @@ _SPEED_PARTS = {
     "real": ("real", TEST),
     "real_test": ("real", TEST),
 }
+_SHIRT_DOMAINS = ("lightbox", SYNTHETIC)
+_PUBLISHED_FOLDERS = ({SYNTHETIC, "lightbox", "sunlamp"}, {"roe1", "roe2"})
 
 
 def read_label_list(file: Path, source: str, form: LabelFormat) -> pl.DataFrame:
@@ -59,11 +61,14 @@ def _row(entry: Any) -> list[Any] | None:
 
 
 def read_speed(root: Path, form: LabelFormat) -> list[pl.DataFrame]:
-    """`<part>.json` beside `images/<part>/`."""
+    """`<part>.json` beside `images/<part>/`. One such file alone could also be a domain of SPEED+."""
+    parts = {part: placed for part, placed in _SPEED_PARTS.items() if (root / f"{part}.json").is_file()}
+    pictured = [part for part in parts if (root / "images" / part).is_dir()]
+    bare = not (root / "images").exists() and (len(parts) > 1 or "real" in parts)
     return [
-        _placed(root, file, f"images/{part}", form, domain=domain, split=split)
-        for part, (domain, split) in _SPEED_PARTS.items()
-        if (file := root / f"{part}.json").is_file() and (root / "images" / part).is_dir()
+        _placed(root, root / f"{part}.json", f"images/{part}", form, domain=domain, split=split)
+        for part, (domain, split) in parts.items()
+        if bare or part in pictured
     ]
 
 
@@ -87,17 +92,25 @@ def read_shirt(root: Path, form: LabelFormat) -> list[pl.DataFrame]:
         _placed(
             root,
             file,
-            f"{trajectory.name}/{domain.name}/images",
+            f"{trajectory.name}/{domain}/images",
             form,
-            domain=domain.name.lower(),
+            domain=domain.lower(),
             split=TEST,
             trajectory=trajectory.name,
         ).with_columns(frame=pl.col(ROW).cast(pl.String))
         for trajectory in sorted(root.iterdir())
         if (file := trajectory / f"{trajectory.name}.json").is_file()
-        for domain in sorted(trajectory.iterdir())
-        if (domain / "images").is_dir()
+        for domain in sorted(images.parent.name for images in trajectory.glob("*/images")) or _SHIRT_DOMAINS
     ]
+
+
+def folders_around(file: Path) -> tuple[set[str], set[str]]:
+    """The folder names that mark an image as this label file's, and as another's. Images' own names repeat."""
+    home = file.resolve().parent
+    own = {home.name.lower(), file.stem.lower()}
+    others = {part for part in _SPEED_PARTS if (home / "images" / part).is_dir()}
+    others |= {each.parent.name.lower() for each in home.parent.glob("*/images")}
+    return own, others.union(*(names for names in _PUBLISHED_FOLDERS if names & own)) - own
 
 
 def _placed(root: Path, file: Path, images: str, form: LabelFormat, **defaults: str) -> pl.DataFrame:

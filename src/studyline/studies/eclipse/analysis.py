@@ -1,13 +1,15 @@
 """What lighting does to a method's score. Every figure is resampled over trajectories, or images that have none."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import combinations
+from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from studyline.evidence.intervals import Bootstrap, Resampled, Statistic
 from studyline.evidence.statistics import ratio
@@ -39,22 +41,43 @@ class Resampler:
         return self(units["unit"], ratio(units[measure].to_numpy(), units["len"].to_numpy()))
 
 
+class _Cells(NamedTuple):
+    """The table of trajectories by lightings, both sorted."""
+
+    units: pl.Series
+    lightings: list[str]
+    totals: Array
+    counts: Array
+
+
 @dataclass(frozen=True)
 class Domain:
     """One method's scores in one domain."""
 
     rows: pl.DataFrame
     resampler: Resampler
-    training_lighting: str | None = None
+    references: Sequence[str] = ()
+    """Lightings that are like training. The first that the domain has is its reference."""
 
     @cached_property
     def score(self) -> Resampled:
         return self.resampler.mean(self.rows)
 
     @cached_property
+    def replayed(self) -> pl.DataFrame:
+        """The frames whose pose was taken under every lighting."""
+        everywhere = pl.col("lighting").n_unique().over("trajectory", "frame") == pl.col("lighting").n_unique()
+        return self.rows.filter(everywhere & pl.col("trajectory").is_not_null())
+
+    @property
+    def compared(self) -> pl.DataFrame:
+        """The frames on which lightings are compared. Without a replay, a difference may be due to the poses."""
+        return self.replayed if self.replayed.height else self.rows
+
+    @cached_property
     def by_lighting(self) -> dict[str, Resampled]:
         """Empty, unless there are several."""
-        parts = self.rows.partition_by("lighting", as_dict=True)
+        parts = self.compared.partition_by("lighting", as_dict=True)
         return {str(name): self.resampler.mean(rows) for (name,), rows in parts.items() if len(parts) > 1}
 
     @property
@@ -70,27 +93,12 @@ class Domain:
         }
 
     @cached_property
-    def is_reference(self) -> pl.Series:
-        """The training lighting or, for each trajectory, the best on the others: its own best is partly luck."""
-        if not self.by_lighting:
-            return self.rows["lighting"].is_not_null()
-        if self.training_lighting in self.by_lighting:
-            return self.rows["lighting"] == self.training_lighting
-        own = self.rows.group_by(_UNIT, "lighting").agg(pl.sum("score"), pl.len())
-        grid = own.select(pl.col("unit").unique()).join(own.select(pl.col("lighting").unique()), how="cross")
-        own = grid.join(own, ["unit", "lighting"], "left").fill_null(0).sort("unit", "lighting")
-        total, count = (pl.col(name).sum().over("lighting") - pl.col(name) for name in ("score", "len"))
-        own = own.with_columns(elsewhere=(total / count).fill_nan(np.inf))
-        best = own.group_by("unit").agg(pl.col("lighting").get(pl.col("elsewhere").arg_min()))
-        return self.rows.select(_UNIT.replace_strict(best["unit"], best["lighting"]) == pl.col("lighting")).to_series()
-
-    @cached_property
     def reference(self) -> Resampled:
-        return self.resampler.mean(self.rows.filter(self.is_reference))
+        return self._mean(self, of_reference=True) if self.by_lighting else self.score
 
     @cached_property
     def others(self) -> Resampled:
-        return self.resampler.mean(self.rows.filter(~self.is_reference))
+        return self._mean(self, of_reference=False)
 
     @property
     def lighting_gap(self) -> Resampled:
@@ -101,33 +109,72 @@ class Domain:
 
         The method's own gap would also shrink if it merely got worse under the reference lighting.
         """
-        return share(self.others - self.resampler.mean(method.rows.filter(~self.is_reference)), self.lighting_gap)
+        return share(self.others - self._mean(method, of_reference=False), self.lighting_gap)
+
+    def gap_to(self, synthetic: Resampled) -> Resampled:
+        return self.resampler.mean(self.compared) - synthetic
 
     def lighting_share(self, synthetic: Resampled) -> Resampled:
-        """Of the gap to synthetic images, the part that is gone under the reference lighting."""
-        return share(self.score - self.reference, self.score - synthetic)
+        """Of the gap to synthetic images, the part that is gone under the reference lighting: at most all of it."""
+        part = share(self.gap_to(self.reference), self.gap_to(synthetic))
+        return Resampled.of(lambda each: np.minimum(each, 1), part)
 
     @property
     def variances(self) -> dict[str, Resampled]:
         """The shares of the variance among the cells of the trajectory-by-lighting table, if it is full."""
-        cells = self.rows.group_by(_UNIT, "lighting").agg(pl.mean("score")).sort("unit", "lighting")
-        units = cells["unit"].unique().sort()
-        if min(len(units), len(self.by_lighting)) < 2 or cells.height < len(units) * len(self.by_lighting):
+        units, _, totals, counts = self._cells
+        if min(counts.shape) < 2 or not counts.all():
             return {}
-        table = cells["score"].to_numpy().reshape(len(units), -1)
+        table = totals / counts
         return {name: self.resampler(units, partial(_variance_share, table, at)) for at, name in enumerate(VARIANCES)}
+
+    @cached_property
+    def _cells(self) -> _Cells:
+        (units, down), (lightings, across) = (
+            np.unique(column.to_numpy(), return_inverse=True) for column in self.compared.select(_UNIT, "lighting")
+        )
+        totals, counts = np.zeros((2, len(units), len(lightings)))
+        np.add.at(totals, (down, across), self.compared["score"].to_numpy())
+        np.add.at(counts, (down, across), 1)
+        return _Cells(pl.Series(units, dtype=pl.String), list(lightings), totals, counts)
+
+    def _mean(self, scored: "Domain", of_reference: bool) -> Resampled:
+        """Of scores on the same frames, under this one's reference lighting or under the others."""
+        units, _, totals, counts = scored._cells
+
+        def mean(weights: Array) -> float:
+            counted = weights[:, None] * (self._is_reference(weights) == of_reference)
+            return float((counted * totals).sum() / (counted * counts).sum())
+
+        return self.resampler(units, mean)
+
+    def _is_reference(self, weights: Array) -> NDArray[np.bool_]:
+        """Unless one is named, each trajectory takes the best on the others: its own best is partly luck.
+
+        Every resample chooses afresh, or the interval would leave out the luck of that choice.
+        """
+        _, lightings, totals, counts = self._cells
+        if named := [name for name in self.references if name in lightings]:
+            return np.array([name == named[0] for name in lightings])
+        total, count = (weights @ each - weights[:, None] * each for each in (totals, counts))
+        best = np.where(count > 0, total / count, np.inf).argmin(1)
+        return np.asarray(best[:, None] == np.arange(len(lightings)))
 
 
 def share(part: Resampled, whole: Resampled) -> Resampled:
-    """Undefined where there is no gap to share."""
-    return Resampled.of(lambda some, gap: np.where(gap > 1e-9, some / gap, np.nan), part, whole)
+    """Undefined unless there clearly is a gap to share."""
+    low = whole.estimate().low
+    is_clear = low is None or low > 0
+    return Resampled.of(lambda some, gap: np.where(is_clear & (gap > 1e-9), some / gap, np.nan), part, whole)
 
 
-def factor_costs(nominal: Domain, factors: Mapping[str, Domain], combined: Domain) -> dict[str, Resampled]:
+def factor_costs(
+    start: Resampled, factors: Mapping[str, Domain], nominal: Domain, combined: Domain
+) -> dict[str, Resampled]:
     """What each factor alone adds to the score. With their interaction, that sums to what they add together."""
-    costs = {name: each.score - nominal.reference for name, each in {"lighting": nominal, **factors}.items()}
+    costs = {name: each.gap_to(start) for name, each in {"lighting": nominal, **factors}.items()}
     alone = Resampled.of(lambda *each: sum(each), *costs.values())
-    return costs | {INTERACTION: combined.score - nominal.reference - alone}
+    return costs | {INTERACTION: combined.gap_to(start) - alone}
 
 
 def _variance_share(table: Array, source: int, weights: Array) -> float:

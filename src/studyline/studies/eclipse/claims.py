@@ -21,7 +21,8 @@ def claims(comparison: Comparison) -> list[Claim]:
     studied = [place for place in places if place.method == PLAIN or place.method not in (*METHODS, NEAREST)]
     found = [claim for place in studied or places for claim in _about_lighting(comparison, place)]
     if not any(claim.claim.startswith(_DOMINANT) for claim in found):
-        replayed = any(comparison.is_real(place) and comparison.domains[place].by_lighting for place in places)
+        real = (domain for place, domain in comparison.domains.items() if comparison.is_real(place))
+        replayed = any(domain.by_lighting and domain.replayed.height for domain in real)
         lacks = "scores on synthetic images" if replayed else "real images of the same poses under several lightings"
         found.insert(0, Claim.untestable(f"{_DOMINANT} on real imagery", lacks=lacks))
     return found + [claim for place in places for claim in _about_method(comparison, place)]
@@ -29,7 +30,7 @@ def claims(comparison: Comparison) -> list[Claim]:
 
 def _about_lighting(comparison: Comparison, place: Place) -> Iterator[Claim]:
     domain, tested = comparison.domains[place], partial(_tested, comparison, place)
-    if not domain.by_lighting:
+    if not (domain.by_lighting and domain.replayed.height):
         return
     if lighting := comparison.shares(place).get("lighting"):
         text = _DOMINANT if comparison.is_real(place) else "Lighting alone causes most of the simulated gap"

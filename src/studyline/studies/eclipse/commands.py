@@ -32,7 +32,7 @@ def score(
     with json_object(as_json) as figures:
         from studyline.studies.eclipse import scoring
 
-        figures |= scoring.score(labels, predictions, hil=hil, allow_missing=allow_missing, **read_options(read))
+        figures |= scoring.score(labels, predictions, hil=hil, allow_missing=allow_missing, read=read_options(read))
     if not as_json:
         print("\n".join(f"{name:15}{value:.6g}" for name, value in figures.items()))
 

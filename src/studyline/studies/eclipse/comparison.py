@@ -50,18 +50,31 @@ class Comparison:
             for other, domain in self.domains.items()
             if other[:2] == place[:2] and not domain.by_lighting and not self.is_synthetic(other)
         }
-        if place.domain != COMBINED or not (nominal and nominal.by_lighting and factors):
+        lightings = {domain.rows["lighting"][0] for domain in factors.values()}
+        if place.domain != COMBINED or not nominal or len(lightings) != 1:
             return {}
-        return factor_costs(nominal, factors, self.domains[place])
+        start = nominal.by_lighting.get(lightings.pop())  # the one that the factors were changed under
+        return factor_costs(start, factors, nominal, self.domains[place]) if start else {}
+
+    def gap(self, place: Place) -> Resampled | None:
+        """From the conditions of training to this domain."""
+        if costs := self.costs(place):
+            return Resampled.of(lambda *each: sum(each), *costs.values())
+        synthetic = self._synthetic_score(place)
+        return self.domains[place].gap_to(synthetic) if synthetic else None
 
     def shares(self, place: Place) -> dict[str, Resampled]:
         """Each factor's. Of a real domain whose lighting alone was varied, only lighting's is known."""
-        domain = self.domains[place]
-        if costs := self.costs(place):
-            gap = Resampled.of(lambda *each: sum(each), *costs.values())
+        domain, synthetic = self.domains[place], self._synthetic_score(place)
+        if (costs := self.costs(place)) and (gap := self.gap(place)):
             return {factor: share(cost, gap) for factor, cost in costs.items()}
+        if synthetic and domain.by_lighting and domain.replayed.height:
+            return {"lighting": domain.lighting_share(synthetic)}
+        return {}
+
+    def _synthetic_score(self, place: Place) -> Resampled | None:
+        """What a real domain is set against: the same method's, from the same data set if it has one."""
         synthetic = [other for other in self.domains if other.method == place.method and self.is_synthetic(other)]
-        if not (self.is_real(place) and domain.by_lighting and synthetic):
-            return {}
-        nearest = min(synthetic, key=lambda other: other.dataset != place.dataset)
-        return {"lighting": domain.lighting_share(self.domains[nearest].reference)}
+        if not (self.is_real(place) and synthetic):
+            return None
+        return self.domains[min(synthetic, key=lambda other: other.dataset != place.dataset)].reference

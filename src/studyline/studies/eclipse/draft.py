@@ -9,12 +9,12 @@ import polars as pl
 from studyline.errors import InputError
 from studyline.settings import parse
 from studyline.sources.pose.datasets import read_pose_data
-from studyline.sources.pose.labels import TRAIN, UNLABELLED, VALIDATION
+from studyline.sources.pose.labels import TRAIN, VALIDATION
 from studyline.sources.pose.manifest import read_manifest
 from studyline.sources.pose.settings import RELIT, LabelFormat, PoseFolder
 from studyline.studies.eclipse.model.settings import Training
 from studyline.studies.eclipse.rendering.settings import MESH_SUFFIXES, Rendering
-from studyline.studies.eclipse.splits import with_splits
+from studyline.studies.eclipse.splits import is_target, with_splits
 
 _TRAINING = """\
 methods: [{methods}]
@@ -58,7 +58,7 @@ def draft_pipeline(workspace: Path, data: Path, written_as: str, options: dict[s
         )
     source = parse(PoseFolder, keys | {"path": root}, "--read", workspace)
     found, shown = read_pose_data(source), PurePosixPath(written_as)
-    frames = with_splits(found.frames, source, trains=True, seed=0)
+    frames = with_splits(found.frames, source, trains=True, seed=0).with_columns(dataset=pl.lit(written_as))
     keys = {"path": os.path.normpath(shown / os.path.relpath(root, data))} | keys
     needs = {
         "images whose domain is synthetic or whose split is train": TRAIN in frames["split"],
@@ -67,12 +67,12 @@ def draft_pipeline(workspace: Path, data: Path, written_as: str, options: dict[s
     }
     name = found.layout.lower().replace("+", "_plus").replace("manifest", "images")
     text = head + _DATASET.format(name=name, layout=found.layout, images=frames.height, keys=_lines(keys, 4))
+    text += "".join(f"    # {key}: FILE  # without it, {what} will be used\n" for key, what in found.assumed.items())
     if lacks := [what for what, is_there in needs.items() if not is_there]:
         return text + _NO_TRAINING.format(lacks=", and ".join(lacks))
     if VALIDATION not in found.frames["split"] and "validation_share" not in keys:
-        text += "    validation_share: 0.2  # of the test trajectories, for adapting and choosing; 0 scores them all\n"
-    targets = frames.filter(pl.col("split").is_in([VALIDATION, UNLABELLED]), ~pl.col("synthetic"))
-    return text + _training(RELIT in frames["domain"], bool(targets.height))
+        text += "    validation_share: 0.2  # of the test set, for adapting and choosing; 0 scores all of it\n"
+    return text + _training(RELIT in frames["domain"], bool(frames.filter(is_target()).height))
 
 
 def _for_mesh(mesh: Path, written_as: str, options: dict[str, object]) -> str:

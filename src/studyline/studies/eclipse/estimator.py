@@ -1,6 +1,7 @@
 """Using a trained pose model."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,6 +11,7 @@ from tqdm import tqdm
 from studyline.errors import InputError
 from studyline.hashing import files_under
 from studyline.learning.fit import repeatable
+from studyline.learning.workers import worker_count
 from studyline.settings import Compute
 from studyline.sources.pose.camera import Camera
 from studyline.sources.pose.images import SUFFIXES, Photo
@@ -20,6 +22,7 @@ from studyline.studies.eclipse.model.weights import Weights
 
 _COLUMNS = dict.fromkeys(POSE, pl.Float64) | {"inliers": pl.Int64, "reprojection_px": pl.Float64}
 _FOLDERS_ABOVE = 4  # as far as SHIRT's camera is from its images
+_MOST_FAULTS = 20
 
 
 class PoseEstimator:
@@ -36,15 +39,23 @@ class PoseEstimator:
 
         Args:
             images: A folder, which is searched throughout, one or more files, or a data frame with their `filename`.
-            camera: Its calibration file. By default, the nearest `camera.json` beside or above the images, and
+            camera: Its calibration file. By default, the nearest `camera.json` beside or above each image, and
                 failing that the camera of training.
         """
         files = _files(images)
-        above = [folder / "camera.json" for folder in next(iter(files.values())).absolute().parents]
-        camera = camera or next((file for file in above[:_FOLDERS_ABOVE] if file.is_file()), None)
-        lens = Camera.read(Path(camera)) if camera else self._weights.camera
-        poses = locate(self._weights, [Photo(file, lens) for file in files.values()], self._compute, quiet=False)
+        cameras = {folder: self._camera(folder, camera) for folder in {file.parent for file in files.values()}}
+        photos = [Photo(file, cameras[file.parent]) for file in files.values()]
+        with ThreadPoolExecutor(worker_count(self._compute.per_core)) as pool:
+            if faults := [fault for each in pool.map(_faults, photos) for fault in each]:
+                more = len(faults) - _MOST_FAULTS
+                raise InputError(*faults[:_MOST_FAULTS], *[f"And {more:,} more images."] * (more > 0))
+        poses = locate(self._weights, photos, self._compute, quiet=False)
         return poses.insert_column(0, pl.Series(FILENAME, list(files)))
+
+    def _camera(self, folder: Path, given: Path | str | None) -> Camera:
+        above = (folder / "camera.json").absolute().parents[:_FOLDERS_ABOVE]
+        file = given or next(filter(Path.is_file, (each / "camera.json" for each in above)), None)
+        return Camera.read(Path(file)) if file else self._weights.camera
 
 
 def locate(weights: Weights, photos: Sequence[Photo], compute: Compute, quiet: bool = True) -> pl.DataFrame:
@@ -53,6 +64,14 @@ def locate(weights: Weights, photos: Sequence[Photo], compute: Compute, quiet: b
         shown = tqdm(solutions, total=len(photos), unit="image", leave=False, disable=quiet or None)
         rows = [(*each.pose.row(), each.inliers, each.reprojection_px) for each in shown]
     return pl.DataFrame(rows, _COLUMNS, orient="row")
+
+
+def _faults(photo: Photo) -> Sequence[str]:
+    try:
+        photo.open().shrunk(1 / 8)
+    except InputError as error:
+        return error.faults
+    return []
 
 
 def _files(images: Any) -> dict[str, Path]:

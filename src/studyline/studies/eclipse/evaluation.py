@@ -30,9 +30,10 @@ def evaluate(
     scores = errors_of(methods, frames.table.filter(split=TEST), evaluation.hil)
     scores = scores.with_columns(failed=turned | moved | pl.col("missing"))
     scores.drop("source", ROW, "split", "width", "height").write_parquet(folder / SCORES)
-    resampler, reference = Resampler(evaluation.resamples, seed), _reference_lighting(frames, evaluation)
+    resampler, named = Resampler(evaluation.resamples, seed), _named_reference(frames, evaluation)
+    references = {dataset: named + _training_lightings(frames, dataset) for dataset in frames.datasets}
     domains = {
-        Place(*key): Domain(rows, resampler, reference)
+        Place(*key): Domain(rows, resampler, references[key[0]])
         for key, rows in scores.partition_by(Place._fields, as_dict=True).items()
     }
     comparison = Comparison(domains, frames, chosen)
@@ -41,17 +42,23 @@ def evaluate(
         for name, figure, meaning in _figures(comparison)
     }
     Results(metrics=metrics, claims=claims(comparison)).save(folder)
-    return list(_warnings(scores))
+    return list(dict.fromkeys([*_warnings(scores), *_unreplayed(domains)]))
 
 
-def _reference_lighting(frames: Frames, evaluation: Evaluation) -> str | None:
+def _training_lightings(frames: Frames, dataset: str) -> list[str]:
+    """The data set's own, and then the pipeline's, where there is only one."""
+    trained = frames.table.filter(pl.col("domain") != RELIT, split=TRAIN)
+    found = (rows["lighting"].unique() for rows in (trained.filter(dataset=dataset), trained))
+    return [lightings[0] for lightings in found if len(lightings) == 1]
+
+
+def _named_reference(frames: Frames, evaluation: Evaluation) -> list[str]:
     if not evaluation.reference_lighting:
-        trained = frames.table.filter(pl.col("domain") != RELIT, split=TRAIN)["lighting"].unique()
-        return trained[0] if len(trained) == 1 else None
+        return []
     (name,) = plain_names([evaluation.reference_lighting])
     if name not in (known := frames.table.filter(split=TEST)["lighting"].unique().sort()):
         raise InputError(f"evaluation.reference_lighting: no test frame has '{name}'. {suggestion(name, known)}")
-    return name
+    return [name]
 
 
 def _figures(comparison: Comparison) -> Iterator[tuple[str, Resampled, str]]:
@@ -66,11 +73,13 @@ def _figures_at(comparison: Comparison, place: Place, domain: Domain) -> Iterato
     yield "rotation_deg", domain.resampler.mean(domain.rows, "rotation_deg"), "Mean attitude error, in degrees"
     yield "translation_m", domain.resampler.mean(domain.rows, "translation_m"), "Mean position error, in metres"
     yield "failure_rate", domain.resampler.mean(domain.rows, "failed"), "Share of frames that failed"
+    if gap := comparison.gap(place):
+        yield "gap", gap, "Score in this domain, minus that under the conditions of training"
     if not domain.by_lighting:
         return
     for lighting, score in domain.by_lighting.items():
         yield f"{lighting}.score", score, "Mean pose score under this lighting"
-        failures = domain.resampler.mean(domain.rows.filter(lighting=lighting), "failed")
+        failures = domain.resampler.mean(domain.compared.filter(lighting=lighting), "failed")
         yield f"{lighting}.failure_rate", failures, "Share of frames that failed under this lighting"
     for (later, first), difference in domain.differences.items():
         yield f"{later}.minus.{first}", difference, "Difference in score between two lightings"
@@ -88,10 +97,18 @@ def _warnings(scores: pl.DataFrame) -> Iterator[str]:
     for method, count in scores.filter("missing").group_by("method", maintain_order=True).len().iter_rows():
         yield f"{method} has no prediction for {count:,} test frames. They are scored as failures."
     domains = scores.group_by("dataset", "domain", maintain_order=True).agg(
-        few=pl.coalesce("trajectory", "image").n_unique() < FEWEST_UNITS,
-        unpaired=pl.col("trajectory").has_nulls() & (pl.col("lighting").n_unique() > 1),
+        few=pl.coalesce("trajectory", "image").n_unique() < FEWEST_UNITS
     )
     if few := ", ".join(domains.filter("few")["domain"].unique(maintain_order=True)):
         yield f"Fewer than {FEWEST_UNITS} test trajectories, or lone images, give no intervals: {few}."
-    for domain in domains.filter("unpaired")["domain"]:
-        yield f"{domain} has no trajectories, so its lightings are compared on different poses."
+
+
+def _unreplayed(domains: Mapping[Place, Domain]) -> Iterator[str]:
+    for place, domain in domains.items():
+        if domain.by_lighting and not domain.replayed.height:
+            yield (
+                f"{place.domain} has no trajectory and frame under every lighting. Its lightings are compared on "
+                "different poses, so no effect is claimed."
+            )
+        elif domain.by_lighting and (lone := domain.rows.height - domain.replayed.height):
+            yield f"{place.domain}: {lone:,} frames lack some lighting, so lightings are compared without them."

@@ -10,7 +10,7 @@ from studyline.errors import InputError
 from studyline.kept import Kept
 from studyline.learning.workers import share, worker_count
 from studyline.settings import Compute
-from studyline.sources.pose.labels import TRAIN, UNLABELLED, VALIDATION
+from studyline.sources.pose.labels import TRAIN
 from studyline.sources.pose.poses import Pose, pose_rows
 from studyline.sources.pose.settings import RELIT
 from studyline.studies.eclipse.frames import KEY, Frames
@@ -18,17 +18,18 @@ from studyline.studies.eclipse.model.batches import Example
 from studyline.studies.eclipse.model.settings import METHODS, Method
 from studyline.studies.eclipse.model.training import Course, Material
 from studyline.studies.eclipse.model.weights import Weights
+from studyline.studies.eclipse.splits import is_target
 
 
 def material_of(frames: Frames) -> Material:
-    """No test image is in it, and of the images to adapt to nothing but their files and cameras."""
+    """No test image or trajectory is in it, and of the images to adapt to nothing but their files and cameras."""
 
     def examples(rows: pl.DataFrame) -> list[Example]:
         return list(map(Example, frames.photos(rows), map(Pose.of, pose_rows(rows))))
 
     assert frames.keypoints is not None
     table, relit = frames.table.sort(KEY), pl.col("domain") == RELIT
-    targets = frames.photos(table.filter(pl.col("split").is_in([VALIDATION, UNLABELLED]), ~pl.col("synthetic")))
+    targets = frames.photos(table.filter(is_target()))
     usual, varied = (examples(table.filter(kind, split=TRAIN)) for kind in (~relit, relit))
     return Material(frames.keypoints, usual, varied, targets)
 

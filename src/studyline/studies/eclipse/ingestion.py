@@ -13,7 +13,7 @@ from studyline.sources.pose.images import readable_size
 from studyline.sources.pose.labels import TEST, TRAIN
 from studyline.sources.pose.settings import RELIT, PoseFolder
 from studyline.studies.eclipse.frames import KEY, Described, Frames, plain_name
-from studyline.studies.eclipse.splits import with_splits
+from studyline.studies.eclipse.splits import surprises, with_splits
 
 _IMAGES_PER_LINE = 5000
 _NAMES = pl.col("domain", "lighting")
@@ -26,6 +26,7 @@ def ingest(
     seed: int,
     threads: int,
     progress: Callable[[str], None],
+    warnings: list[str],
 ) -> Frames:
     read = {name: read_pose_data(source) for name, source in sources.items()}
     table = pl.concat(
@@ -34,6 +35,11 @@ def ingest(
     )
     if faults := _faults(read, table, trains):
         raise InputError(*faults)
+    for name, data in read.items():
+        assumed = data.assumed | ({"keypoints": "another data set's"} if data.keypoints is None else {})
+        notes = [f"it has no `{key}`, so {what} will be used." for key, what in assumed.items() if trains]
+        notes += surprises(data.frames["split"], table.filter(dataset=name), trains)
+        warnings += [f"datasets.{name}: {note}" for note in notes]
     return _frames(sources, read, table, threads if decodes else 0, progress)
 
 

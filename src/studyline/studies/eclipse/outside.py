@@ -4,7 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
-from studyline.errors import InputError, listing, suggestion
+from studyline.errors import InputError, suggestion
 from studyline.sources.pose.labels import TEST, TRAIN
 from studyline.sources.pose.poses import POSE
 from studyline.sources.pose.predictions import match, read_predictions
@@ -17,27 +17,29 @@ _ALL = "all"
 
 
 def store_outside(folder: Path, name: str, predictions: Predictions, frames: Frames, warnings: list[str]) -> None:
-    """A domain is scored whole or, with a warning, not at all."""
-    table, parts, places = frames.table.with_row_index("place"), [], []
+    """A domain, or its part in a folder that is named, is scored whole or, with a warning, not at all."""
+    table, parts, places, asked = frames.table.with_row_index("place"), [], [], []
     for key, file in predictions.files.items():
         for (domain,), part in read_predictions(file, predictions).partition_by("domain", as_dict=True).items():
             among = _among(_among(table, key, f"predictions.{name}"), domain or _ALL, file.name)
             parts.append(part)
-            places += _places(part, among)
+            places += (found := _places(part, among))
+            answered = pl.col("place").is_in(found).any().over("dataset", "domain")
+            asked += among.filter(split=TEST).filter(answered)["place"].to_list()
     predicted = pl.concat(parts)
     if unknown := places.count(None):
         warnings.append(f"predictions.{name}: {unknown:,} of them are for images that no data set lists.")
     table = table.hstack(
         pl.DataFrame(aligned(predicted, places, table.height), [f"_{each}" for each in POSE], orient="row")
     )
-    tested = table.filter(split=TEST).with_columns(asked=pl.col("place").is_in(places).any().over("dataset", "domain"))
+    tested = table.filter(split=TEST).with_columns(asked=pl.col("place").is_in(asked))
     if (rows := tested.filter("asked")).is_empty():
         raise InputError(
             f"predictions.{name}: none is for a test image. Expected names such as {tested['image'][0]}, or their last "
             f"parts, and found {predicted['image'][0]}."
         )
-    if left_out := tested.filter(~pl.col("asked"))["domain"].unique(maintain_order=True).to_list():
-        warnings.append(f"predictions.{name}: there are none for {listing(left_out)}, which is not scored.")
+    for domain, count in tested.filter(~pl.col("asked")).group_by("domain", maintain_order=True).len().iter_rows():
+        warnings.append(f"predictions.{name}: there are none for {count:,} frames of {domain}, which are not scored.")
     poses = rows.select(pl.col(f"_{each}").alias(each) for each in POSE)
     if not predictions.allow_missing:
         refuse_missing(f"predictions.{name}", rows["image"].filter(poses["qw"].is_nan()), "`allow_missing: true`")

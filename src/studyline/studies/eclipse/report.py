@@ -107,7 +107,7 @@ def _shares(found: Findings) -> Iterator[Section]:
     text = (
         "The gap runs from the training conditions to this domain. Where each factor was also changed alone, its "
         "share is what it then costs, and the interaction is the rest. Otherwise, lighting's share is the part that "
-        "is gone under the reference lighting."
+        "is gone under the reference lighting. There is no share of a gap that may be 0."
     )
     estimates = found.estimates(
         (key, {"panel": found.panel(place), "name": key.removeprefix(place.key("share."))})
@@ -118,7 +118,9 @@ def _shares(found: Findings) -> Iterator[Section]:
     cautions = ["Simulated shares follow from how much each factor was set to change."] * bool(found.frames.simulated)
     if estimates.height:
         figure = figures.dot_panels(estimates, "Share of the gap", 0.5)
-        yield Section("shares", "What causes the gap", text, figure, estimates, cautions=cautions)
+        shared = [place for place in found.varied if place.key("share.lighting") in found.results.metrics]
+        table = found.table(shared, {"Gap": "gap", "Lighting's share": "share.lighting"})
+        yield Section("shares", "What causes the gap", text, figure, estimates, table, cautions=cautions)
 
 
 def _trajectories(found: Findings, restricted: bool) -> Iterator[Section]:
@@ -136,7 +138,7 @@ def _trajectories(found: Findings, restricted: bool) -> Iterator[Section]:
 
 
 def _differences(found: Findings) -> Iterator[Section]:
-    text = "Both lightings are scored on the same resampled trajectories, so a trajectory's own difficulty cancels."
+    text = "Where both lightings replay a trajectory they are resampled together, so its own difficulty cancels."
     estimates = found.estimates(
         (place.key(f"{later}.minus.{first}"), {"panel": found.panel(place), "name": f"{later} − {first}"})
         for place in found.varied

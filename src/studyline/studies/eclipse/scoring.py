@@ -1,6 +1,7 @@
 """The 2021 Satellite Pose Estimation Competition's score: the angle in radians plus the relative position error."""
 
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +13,9 @@ from studyline.sources.frames import TableLike
 from studyline.sources.pose.labels import has_pose
 from studyline.sources.pose.manifest import read_manifest
 from studyline.sources.pose.poses import POSE, POSITION, QUATERNION, Array, angle_between, norm, pose_rows
-from studyline.sources.pose.predictions import match, read_predictions
+from studyline.sources.pose.predictions import elsewhere, match, read_predictions
 from studyline.sources.pose.settings import LabelFormat
-from studyline.sources.pose.speed import read_label_list
+from studyline.sources.pose.speed import folders_around, read_label_list
 from studyline.sources.table import ROW
 
 MEASURES = ("score", "rotation_deg", "translation_m")
@@ -23,8 +24,17 @@ RANDOM_ATTITUDE = np.pi / 2 + 2 / np.pi
 _HIL_ANGLE, _HIL_POSITION = np.radians(0.169), 0.002173  # how well the laboratory knows its own labels
 
 
+class _Reading(LabelFormat):
+    predictions: LabelFormat = LabelFormat()
+
+
 def score(
-    labels: TableLike, predictions: TableLike, *, hil: bool = False, allow_missing: bool = False, **read: object
+    labels: TableLike,
+    predictions: TableLike,
+    *,
+    hil: bool = False,
+    allow_missing: bool = False,
+    read: Mapping[str, object] | None = None,
 ) -> dict[str, float]:
     """The mean `score`, `rotation_deg` and `translation_m`, with the numbers of `frames` and of `missing` predictions.
 
@@ -33,11 +43,19 @@ def score(
         predictions: A table of `filename, qw, qx, qy, qz, tx, ty, tz`.
         hil: Count an error as 0 in the score if it is below the precision of SPEED+'s laboratory labels.
         allow_missing: Score a frame without a prediction as a random attitude at the camera. Otherwise it is refused.
-        read: What the files do not say, such as `encoding`. Both are read alike.
+        read: What the files do not say, such as `encoding`. What is under `predictions` is for those alone.
     """
-    form = parse(LabelFormat, read, "--read")
-    frames, predicted = _labels(labels, form), read_predictions(predictions, form)
+    form = parse(_Reading, dict(read or {}), "--read")
+    own = form.model_copy(update=form.predictions.model_dump(exclude_unset=True))
+    frames, predicted = _labels(labels, form), read_predictions(predictions, own)
+    if file := _label_list(labels):
+        predicted = _meant_for(file, predicted)
     places = _places(frames, predicted)
+    if places.count(None) == len(places):
+        raise InputError(
+            f"{predicted['source'][0]}: none is for a labelled image. Expected names such as {frames['image'][0]}, and "
+            f"found {predicted['image'][0]}."
+        )
     if unknown := [name for name, place in zip(predicted["image"], places, strict=True) if place is None]:
         warnings.warn(f"{predicted['source'][0]}: there is no label for {listing(unknown, 3)}.", stacklevel=2)
     poses = aligned(predicted, places, frames.height)
@@ -82,11 +100,25 @@ def refuse_missing(source: str, images: pl.Series, option: str) -> None:
         )
 
 
+def _label_list(labels: TableLike) -> Path | None:
+    return Path(labels) if isinstance(labels, Path | str) and Path(labels).suffix.lower() == ".json" else None
+
+
+def _meant_for(file: Path, predicted: pl.DataFrame) -> pl.DataFrame:
+    folders = elsewhere(predicted, *folders_around(file))
+    source, named = predicted["source"][0], listing(folders.drop_nulls().unique(maintain_order=True).to_list(), 3)
+    if not folders.has_nulls():
+        raise InputError(f"{source}: its images are in {named}, which {file} does not label. Give their own labels.")
+    if folders.count():
+        warnings.warn(f"{source}: {folders.count():,} predictions are for {named}, and are not scored.", stacklevel=3)
+    return predicted.filter(folders.is_null())
+
+
 def _labels(labels: TableLike, form: LabelFormat) -> pl.DataFrame:
-    if isinstance(labels, Path | str) and (file := Path(labels)).suffix.lower() == ".json":
-        listed = read_label_list(file, file.name, form)
-    else:
-        listed = read_manifest(labels, form)
+    if isinstance(labels, Path | str) and Path(labels).is_dir():
+        raise InputError(f"{labels}: a folder. Give one of its label files, or score them all in a pipeline.")
+    file = _label_list(labels)
+    listed = read_label_list(file, file.name, form) if file else read_manifest(labels, form)
     frames, source = listed.filter(has_pose()), listed["source"][0]
     if frames.is_empty():
         raise InputError(f"{source}: it names images, but has no poses. SPEED+'s test labels came out in January 2023.")

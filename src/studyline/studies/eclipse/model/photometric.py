@@ -4,11 +4,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-_CHANCE = 0.5
+_CHANCE = 0.25
 
 
 def distort(images: Tensor) -> Tensor:
-    """Each image gets each change with an even chance."""
+    """Each image gets about two of the changes. With more, so small a network learns little."""
     for change in (_gamma, _shadow, _erasure, _exposure, _flare, _blur, _noise):
         images = torch.where(_uniform(images, 0, 1) < _CHANCE, change(images).clamp(0, 1), images)
     return images
