@@ -150,6 +150,12 @@ def test_rays_undo_the_distortion():
     np.testing.assert_allclose(SPEED_PLUS_CAMERA.project(SPEED_PLUS_CAMERA.rays(pixels)), pixels, atol=1e-3)
 
 
+def test_a_keypoint_with_an_empty_cell_is_named_by_its_row(tmp_path):
+    (tmp_path / "points.csv").write_text("x,y,z\n0,0,1\n1,,0\n")
+    with pytest.raises(InputError, match="row 3: expected x, y and z"):
+        read_keypoints(tmp_path / "points.csv")
+
+
 def test_keypoints_on_a_line_are_refused(tmp_path):
     savemat(tmp_path / "points.mat", {"points": np.outer([1, 2, 3], range(8))})
     with pytest.raises(InputError, match="on a line"):

@@ -7,10 +7,11 @@ import polars as pl
 from scipy.io import loadmat
 from scipy.io.matlab import MatReadError
 
-from studyline.errors import InputError
+from studyline.errors import InputError, rows_phrase
 from studyline.sources.pose.documents import read_json
 from studyline.sources.pose.poses import METRES, Array
 from studyline.sources.pose.settings import LabelFormat
+from studyline.sources.table import ROW
 from studyline.sources.table_files import read_table
 
 FEWEST, MOST = 6, 64
@@ -36,7 +37,10 @@ def read_keypoints(file: Path, form: LabelFormat | None = None) -> Array:
     else:
         table = read_table(file, form, [*_IN_METRES, *"xyz"])
         columns, scale = (_IN_METRES, 1.0) if table.has("x_m") else (tuple("xyz"), METRES[form.unit])
-        points = table.select(numbers=columns, restricted=False).select(columns).to_numpy() * scale
+        rows = table.select(numbers=columns, restricted=False)
+        if incomplete := rows.filter(pl.any_horizontal(pl.col(columns).is_null()))[ROW].to_list():
+            raise InputError(f"{table.name}, {rows_phrase(incomplete)}: expected x, y and z. Fill in the empty cells.")
+        points = rows.select(columns).to_numpy() * scale
     if points.ndim != 2 or points.shape[1] != 3 or not np.isfinite(points).all():
         raise InputError(f"{file.name}: expected x, y and z for every keypoint.")
     if not FEWEST <= len(np.unique(points, axis=0)) == len(points) <= MOST:
