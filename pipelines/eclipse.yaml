@@ -6,12 +6,12 @@ seed: 1
 render:
   training_images: 300
   trajectories: 14
-  validation_trajectories: 6
+  validation_trajectories: 5
   frames: 2
   detail: 96
 methods: [plain, lighting_randomisation]   # photometric and adaptation take as long again
 network: {crop: 48, thumbnail: 32, width: 16, views: 2}
-training: {epochs: 4, steps_per_epoch: 200, batch_size: 24, crops_per_image: 3, learning_rate: 0.025}
+training: {epochs: 4, steps_per_epoch: 175, batch_size: 24, crops_per_image: 3, learning_rate: 0.025}
 evaluation: {resamples: 1000}
 report:
   title: ECLIPSE on simulated images

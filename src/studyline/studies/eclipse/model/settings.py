@@ -39,7 +39,7 @@ class Architecture(Settings):
 
 
 class Training(Settings):
-    steps_per_epoch: int = Field(450, ge=1)
+    steps_per_epoch: int = Field(400, ge=1)
     """Every method takes as many."""
     epochs: int = Field(8, ge=1)
     """Each may end in a checkpoint. Adaptation labels its images afresh for each of the second half."""
