@@ -55,7 +55,7 @@ def overlay(frames: Frames, rows: pl.DataFrame) -> Figure:
             _draw(plot, photo, frames.keypoints, label, estimate)
         except InputError:  # the checks say what is wrong with it
             title += " cannot be shown"
-        plot.set_title(textwrap.fill(title, 40), size=8)
+        plot.set_title(textwrap.fill(title, 32), size=8)
     return figure
 
 
