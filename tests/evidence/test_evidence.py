@@ -3,14 +3,14 @@ import itertools
 import numpy as np
 import polars as pl
 import pytest
-from scipy.stats import spearmanr
+from scipy.stats import spearmanr, ttest_1samp
 from sklearn.metrics import adjusted_rand_score
 
 from studyline.evidence import statistics
-from studyline.evidence.intervals import Bootstrap
+from studyline.evidence.intervals import Bootstrap, student_mean, student_quantile
 from studyline.evidence.results import Claim, Estimate
 from studyline.evidence.rules import Rule, Suite
-from studyline.evidence.splits import assign_folds
+from studyline.evidence.splits import assign_folds, assign_parts
 from studyline.orchestration.checks import validate
 
 
@@ -97,3 +97,20 @@ def test_great_expectations_and_polars_break_the_same_rules():
     ]
     assert verdict.warnings == ["f.csv, row 3, column 'a b': expected small. "]
     assert sorted(message for _, message in suite.faults()) == sorted(verdict.faults + verdict.warnings)
+
+
+def test_parts_keep_a_unit_together_in_about_their_shares_however_the_data_grows():
+    people = [f"p{index}" for index in range(4000)]
+    parts = assign_parts(people, validation=0.1, test=0.3)
+    assert [parts.count(part) / 4000 for part in ("training", "validation", "test")] == pytest.approx(
+        [0.6, 0.1, 0.3], abs=0.03
+    )
+    assert assign_parts(people[:50] * 2, validation=0.1, test=0.3) == parts[:50] * 2
+
+
+def test_students_interval_is_scipys():
+    values = np.random.default_rng(0).normal(size=7)
+    found = student_mean(values)
+    assert (found.low, found.high) == pytest.approx(tuple(ttest_1samp(values, 0).confidence_interval()))
+    assert student_mean(values, least=8).low is None
+    assert student_quantile(np.inf) == pytest.approx(1.959964)

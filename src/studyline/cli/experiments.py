@@ -7,12 +7,13 @@ from contextlib import redirect_stdout
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
-from studyline.cli.output import json_output, say
+from studyline.cli.output import json_output
 from studyline.errors import InputError, UnavailableError
 from studyline.evidence.results import Estimate
 from studyline.orchestration.grid import load_trials, parse_grid
 from studyline.orchestration.pipeline import load_pipeline
 from studyline.orchestration.workspace import Workspace
+from studyline.progress import say
 
 if TYPE_CHECKING:
     from studyline.orchestration.sweep import Trial

@@ -170,10 +170,10 @@ def ui(
     ] = None,
 ) -> None:
     """Serve Dagster and MLflow on this machine, and run schedules, until Ctrl-C."""
-    from studyline.cli.output import say
     from studyline.orchestration.services import Addresses
     from studyline.orchestration.ui import serve
     from studyline.orchestration.workspace import Workspace
+    from studyline.progress import say
 
     def announce(addresses: Addresses) -> None:
         print(f"Dagster: {addresses.dagster}\nMLflow:  {addresses.mlflow}\nStop both with Ctrl-C.", flush=True)

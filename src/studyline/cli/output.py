@@ -1,4 +1,4 @@
-"""Progress goes to standard error. With `--json`, standard output holds one object, also on failure."""
+"""With `--json`, standard output holds one object, also on failure."""
 
 import sys
 from collections.abc import Iterator
@@ -7,10 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from studyline.tools import json_object
-
-
-def say(message: str) -> None:
-    sys.stderr.write(f"{message}\n")  # in one piece, since several trials may speak at once
 
 
 @contextmanager

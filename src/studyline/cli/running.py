@@ -4,11 +4,12 @@ import os
 import sys
 from contextlib import redirect_stdout
 
-from studyline.cli.output import json_output, say
+from studyline.cli.output import json_output
 from studyline.evidence.results import Results
 from studyline.orchestration.head_start import head_start
 from studyline.orchestration.pipeline import load_pipeline
 from studyline.orchestration.workspace import Workspace
+from studyline.progress import say
 
 
 def run_and_show(name: str, overrides: list[str], until: str | None, forced: list[str], as_json: bool) -> None:

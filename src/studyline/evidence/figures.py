@@ -1,6 +1,6 @@
 """The look that all studies' figures share. Figures are built without pyplot, so they need no display."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 import matplotlib as mpl
@@ -9,8 +9,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
+from studyline.evidence.results import Estimate
+
 PALETTE = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]  # Okabe and Ito's
-GREY = "#7a828c"
+GREY, SILVER, PALE = "#7a828c", "#c5cad1", "#e8ecf0"
+SLATES = ["#33475b", "#8fa9bf"]
+"""For marks that alternate, or that stand for no method or group."""
+PALE_GREEN = "#e8f4ee"
+"""The range in which a figure should lie."""
 WIDTH = 9.5
 
 
@@ -27,17 +33,29 @@ def house_style() -> Iterator[None]:
         yield
 
 
+def blank(height: float) -> Figure:
+    """As wide as the report, and `height` inches tall."""
+    return Figure(figsize=(WIDTH, height), layout="constrained")
+
+
 def panels(
     count: int, columns: int, height: float, *, share_x: bool = False, share_y: bool = False
 ) -> tuple[Figure, list[Axes]]:
     """A grid of `count` plots, each `height` inches tall."""
     columns = min(columns, count)
     rows = -(-count // columns)
-    figure = Figure(figsize=(WIDTH, rows * height + 0.6), layout="constrained")
+    figure = blank(rows * height + 0.6)
     grid = list(figure.subplots(rows, columns, squeeze=False, sharex=share_x, sharey=share_y).flat)
     for spare in grid[count:]:
         spare.remove()
     return figure, grid[:count]
+
+
+def estimate_table(rows: Iterable[tuple[Mapping[str, str], Estimate]]) -> pl.DataFrame:
+    """Each estimate's `value`, `low` and `high`, after the columns given for it."""
+    figures = dict.fromkeys(("value", "low", "high"), pl.Float64)
+    records = [{**columns, **each.model_dump(include=set(figures))} for columns, each in rows]
+    return pl.DataFrame(records, schema_overrides=figures, infer_schema_length=None)
 
 
 def dot_plot(plot: Axes, estimates: pl.DataFrame, *, contrast: bool = True) -> None:

@@ -1,6 +1,6 @@
-"""95% intervals from resampling whole units, such as people. Differences between methods are paired."""
+"""95% intervals over whole units, such as people. Differences between methods are paired."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,6 +28,11 @@ class Resampled:
             value = float(function(*(np.float64(each.value) for each in figures)))
             return cls(value, function(*(each.resamples for each in figures)))
 
+    def widened(self, units: int) -> "Resampled":
+        """Few units' resamples vary too little. For a mean, this gives the width of Student's interval."""
+        factor = np.sqrt(units / (units - 1)) * student_quantile(units - 1) / student_quantile(np.inf)
+        return Resampled(self.value, self.value + factor * (self.resamples - self.value))
+
     def estimate(self) -> Estimate:
         """The percentile interval, unless the figure is undefined in more than a twentieth of resamples."""
         defined = self.resamples[np.isfinite(self.resamples)]
@@ -54,3 +59,26 @@ class Bootstrap:
         with np.errstate(invalid="ignore", divide="ignore"):
             resamples = [statistic((drawn / sizes)[self._unit]) for drawn in self._copies]
             return Resampled(statistic(1 / sizes[self._unit]), np.array(resamples))
+
+
+def student_quantile(degrees: float, level: float = 0.975) -> float:
+    from scipy.special import stdtrit  # loading definitions should not wait for SciPy
+
+    return float(stdtrit(degrees, level))
+
+
+def student_mean(values: NDArray[np.float64], least: int = 2) -> Estimate:
+    """The mean of one value for each unit, with Student's interval if there are at least so many."""
+    mean = float(values.mean())
+    if len(values) < least:
+        return Estimate(value=mean)
+    reach = student_quantile(len(values) - 1) * values.std(ddof=1) / np.sqrt(len(values))
+    return Estimate(value=mean, low=mean - reach, high=mean + reach)
+
+
+def simultaneous(value: float, figures: Sequence[Resampled]) -> Estimate:
+    """For a value that is picked among figures, such as their largest: an interval that holds for all at once."""
+    errors = np.max([np.abs(each.resamples - each.value) for each in figures], axis=0)
+    if np.isnan(reach := float(np.quantile(errors, 0.95))):
+        return Estimate(value=value)
+    return Estimate(value=value, low=value - reach, high=value + reach)

@@ -16,6 +16,17 @@ class Estimate(BaseModel):
     low: float | None = None
     high: float | None = None
 
+    def as_metric(self, meaning: str) -> "Metric":
+        return Metric(value=self.value, low=self.low, high=self.high, meaning=meaning)
+
+    def shown(self, *, signed: bool = False, interval: bool = True) -> str:
+        """As a table's cell. A difference is `signed`."""
+        if self.value is None:
+            return "–"
+        sign = "+" * signed
+        ends = f" ({self.low:{sign}.2f} to {self.high:{sign}.2f})" if interval and self.low is not None else ""
+        return f"{self.value:{sign}.3f}{ends}".replace("-", "−")
+
 
 class Metric(Estimate):
     meaning: str

@@ -1,10 +1,14 @@
 """Splits by person, recording or any other unit that must not straddle training and test."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from hashlib import sha256
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+Rows = NDArray[np.int64]
+_FINE = 2**62
 
 
 def assign_folds(units: Iterable[str], count: int, seed: int) -> NDArray[np.int64]:
@@ -13,3 +17,31 @@ def assign_folds(units: Iterable[str], count: int, seed: int) -> NDArray[np.int6
     Rows of one unit share a fold, and keep it when the data grows or is reordered.
     """
     return np.array([int.from_bytes(sha256(f"{seed}:{unit}".encode()).digest()[:8]) % count for unit in units])
+
+
+def assign_parts(units: Iterable[str], *, validation: float = 0.2, test: float = 0.2, seed: int = 0) -> list[str]:
+    """`training`, `validation` or `test` for each row, in about these shares of the units, as `assign_folds` does.
+
+    Leave the seed alone, so that runs with different seeds are compared on the same rows.
+    """
+    places = assign_folds(units, _FINE, seed) / _FINE
+    return ["test" if at < test else "validation" if at < test + validation else "training" for at in places]
+
+
+def shuffled(units: Sequence[str], seed: int) -> list[str]:
+    """In an order that their names and the seed fix. Any two keep theirs, whatever others are among them."""
+    return [units[index] for index in np.argsort(assign_folds(units, _FINE, seed))]
+
+
+def deal_folds(units: Iterable[str], count: int) -> dict[str, int]:
+    """Each unit's fold, dealt in turn. For units too few to leave their folds' sizes to chance."""
+    return {unit: index % count for index, unit in enumerate(units)}
+
+
+def inner_folds(units: NDArray[Any], most: int, labels: NDArray[Any] | None = None) -> list[tuple[Rows, Rows]]:
+    """Seen and unseen rows for tuning within training data, stratified by any labels. None if there is one unit."""
+    from sklearn.model_selection import GroupKFold, StratifiedGroupKFold  # takes a second to import
+
+    if (count := min(most, len(set(units)))) < 2:
+        return []
+    return list((GroupKFold if labels is None else StratifiedGroupKFold)(count).split(units, labels, units))

@@ -5,7 +5,6 @@ import time
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from multiprocessing import parent_process
 from typing import Any
 
 import lightning
@@ -16,6 +15,7 @@ from tqdm import tqdm
 
 from studyline.errors import InputError
 from studyline.kept import NOTHING_KEPT, Kept
+from studyline.progress import counter
 from studyline.settings import Compute
 
 _CHECKPOINT = "training.ckpt"
@@ -57,11 +57,7 @@ def fit(
         kept: Where checkpoints go. A fit that finds one goes on from it, to the weights of one that never stopped.
     """
     checkpoint = kept.find()
-    with (
-        repeatable(seed, compute),
-        _quiet(),
-        tqdm(total=epochs, desc=label, unit="epoch", leave=False, disable=bool(parent_process()) or None) as bar,
-    ):
+    with repeatable(seed, compute), _quiet(), counter(label, "epoch", total=epochs) as bar:
         recorder = _Epochs(seed, bar)
         trainer = lightning.Trainer(
             accelerator=compute.device,

@@ -11,7 +11,7 @@ import psutil
 from studyline.errors import UnavailableError
 from studyline.hashing import files_under, hash_text
 from studyline.orchestration.pipeline import Pipeline
-from studyline.orchestration.task import Say
+from studyline.progress import Say
 
 _UNFINISHED = (".crdownload", ".filepart", ".part", ".partial")
 _LONGEST_WAIT = 3600

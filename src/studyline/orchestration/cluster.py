@@ -21,7 +21,8 @@ from studyline.errors import InputError, UnavailableError
 from studyline.hashing import files_under, hash_text
 from studyline.orchestration.code import CODE_FOLDERS
 from studyline.orchestration.handover import POLL_SECONDS, progress_relay, run_as_worker
-from studyline.orchestration.task import Made, Say, Task
+from studyline.orchestration.task import Made, Task
+from studyline.progress import Say
 from studyline.settings import Compute, expand_variables
 
 _CONNECT_SECONDS = 10

@@ -4,7 +4,8 @@ import threading
 from collections.abc import Callable
 from dataclasses import replace
 
-from studyline.orchestration.task import Made, Say, Task
+from studyline.orchestration.task import Made, Task
+from studyline.progress import Say
 
 POLL_SECONDS = 0.5
 _PROGRESS = "progress.txt"

@@ -16,7 +16,8 @@ from tqdm import tqdm
 
 from studyline.errors import InputError, UnavailableError, missing_extra
 from studyline.orchestration.handover import POLL_SECONDS, progress_relay, run_as_worker
-from studyline.orchestration.task import Made, Place, Say, Task
+from studyline.orchestration.task import Made, Place, Task
+from studyline.progress import Say
 from studyline.settings import Compute
 
 if TYPE_CHECKING:

@@ -14,7 +14,8 @@ from studyline.orchestration.instance import open_instance, process_tag
 from studyline.orchestration.pipeline import Pipeline
 from studyline.orchestration.steps import Outcome, Runner
 from studyline.orchestration.study import Asset
-from studyline.orchestration.task import Place, Say
+from studyline.orchestration.task import Place
+from studyline.progress import Say
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 

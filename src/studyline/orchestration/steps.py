@@ -18,7 +18,8 @@ from studyline.orchestration.places import place_for
 from studyline.orchestration.planning import Plan, Planner
 from studyline.orchestration.store import Manifest, stamp, work_name
 from studyline.orchestration.study import Asset
-from studyline.orchestration.task import Made, Place, Say, Task
+from studyline.orchestration.task import Made, Place, Task
+from studyline.progress import Say
 
 
 @dataclass(frozen=True)

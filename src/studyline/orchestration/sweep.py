@@ -17,8 +17,9 @@ from studyline.orchestration.places import cluster_for, process_pool
 from studyline.orchestration.planning import Planner
 from studyline.orchestration.run import RunSummary, assets_until, materialise, run_pipeline
 from studyline.orchestration.steps import Runner
-from studyline.orchestration.task import Place, Say
+from studyline.orchestration.task import Place
 from studyline.orchestration.tracking.client import connect
+from studyline.progress import Say
 
 _PARENT_TAG = "studyline.sweep"
 

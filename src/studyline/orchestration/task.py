@@ -14,10 +14,9 @@ from studyline.orchestration.expansion import expand
 from studyline.orchestration.fingerprint import Ingredients
 from studyline.orchestration.store import Manifest, Verdict, stored_files
 from studyline.orchestration.study import Context, find_study
+from studyline.progress import Say
 from studyline.review.history import History
 from studyline.settings import PipelineSettings
-
-Say = Callable[[str], None]
 
 
 def validate_here(suites: Any) -> Verdict:

@@ -17,8 +17,8 @@ from studyline.orchestration.pipeline import load_all
 from studyline.orchestration.report_server import report_server
 from studyline.orchestration.servers import Servers, is_free
 from studyline.orchestration.services import Addresses
-from studyline.orchestration.task import Say
 from studyline.orchestration.workspace import Workspace
+from studyline.progress import Say
 
 _START_SECONDS = 180
 _HEALTH = {"dagster": "/server_info", "mlflow": "/health"}

@@ -10,10 +10,10 @@ from studyline.hashing import hash_text
 from studyline.orchestration.pipeline import Pipeline
 from studyline.orchestration.planning import Planner
 from studyline.orchestration.steps import Runner
-from studyline.orchestration.task import Say
 from studyline.orchestration.versioning.raw_inputs import pointer_of, to_be_versioned
 from studyline.orchestration.versioning.stages import dependencies, refuse_taken_name, write_stages
 from studyline.orchestration.workspace import write_whole
+from studyline.progress import Say
 
 
 def record(runner: Runner) -> None:
