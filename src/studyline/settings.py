@@ -14,6 +14,7 @@ from pydantic import (
     ModelWrapValidatorHandler,
     ValidationError,
     ValidationInfo,
+    WithJsonSchema,
     model_validator,
 )
 from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
@@ -21,6 +22,7 @@ from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 from studyline.errors import InputError, suggestion
 
 _Parsed = TypeVar("_Parsed", bound="Settings")
+_Scalar = Annotated[str, WithJsonSchema({"type": ["string", "number", "boolean"]})]
 _PLAINER = {
     "missing": "This key is required. Add it.",
     "model_type": "Expected keys and values, as in `key: value`.",
@@ -86,7 +88,7 @@ def _as_list(value: Any) -> Any:
 InputPath = Annotated[Path, AfterValidator(_resolve)]
 """A user's file or folder. It starts at the workspace, and fingerprints see its content, not its name."""
 
-Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+Names = Annotated[tuple[str, ...], BeforeValidator(_as_list, json_schema_input_type=_Scalar | list[_Scalar])]
 """A list of names, which may be written as a single one."""
 
 
@@ -94,10 +96,11 @@ class Compute(Settings):
     """Where the work runs. Recorded with each output, but a change reruns nothing."""
 
     device: Literal["cpu", "cuda"] = "cpu"
+    """Where networks are trained. `cuda` is untested."""
     threads: int = Field(1, ge=1)
-    """CPU threads for training. Weights repeat exactly for the same number."""
+    """CPU threads for training. Weights repeat exactly for the same number, on the same kind of machine."""
     workers: int | None = Field(None, ge=1)
-    """Processes that share independent fits, such as folds; by default the cores, up to four. Results are the same."""
+    """Processes that share fits or a sweep's trials, at about 0.6 GB each. By default the cores, up to four."""
     cluster: str | None = Field(None, min_length=1)
     """The address of a Dask scheduler, whose workers then run the steps."""
     memory_gb: float | None = Field(None, gt=0)
@@ -127,9 +130,11 @@ class PipelineSettings(Operation):
     """The keys of every pipeline file. Each study adds its own sections."""
 
     study: str
+    """One that `studyline list` names."""
     seed: int = Field(0, ge=0, lt=2**31)
+    """Of splits, training and resampling."""
     restricted: bool = False
-    """Keep values out of messages, and outputs out of DVC remotes."""
+    """Keep values out of messages, and outputs out of DVC remotes. True by default for ADNI, NACC and notes."""
 
 
 def parse(kind: type[_Parsed], data: Any, source: str, root: Path | None = None) -> _Parsed:

@@ -2,6 +2,8 @@
 
 import io
 from collections.abc import Sequence
+from copy import deepcopy
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +26,7 @@ def read_yaml(file: Path, source: str) -> Any:
 
 def parse_yaml(text: str | bytes, source: str) -> Any:
     try:
-        return YAML(typ="safe", pure=True).load(text)
+        return deepcopy(_parsed(text))
     except MarkedYAMLError as error:
         raise InputError(
             f"{source}, line {error.problem_mark.line + 1}: not valid YAML: {error.problem}. "
@@ -33,6 +35,12 @@ def parse_yaml(text: str | bytes, source: str) -> Any:
     except (YAMLError, AssertionError, KeyError, RecursionError, TypeError, ValueError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"{source}: not valid YAML in UTF-8: {cause}.") from None
+
+
+@lru_cache(maxsize=128)
+def _parsed(text: str | bytes) -> Any:
+    """The parser is slow, and a run reads every pipeline and DVC's files several times."""
+    return YAML(typ="safe", pure=True).load(text)
 
 
 def parse_assignments(assignments: Sequence[str], flag: str) -> dict[str, Any]:

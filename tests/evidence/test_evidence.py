@@ -6,6 +6,7 @@ import pytest
 from scipy.stats import spearmanr, ttest_1samp
 from sklearn.metrics import adjusted_rand_score
 
+from studyline import InputError
 from studyline.evidence import statistics
 from studyline.evidence.intervals import Bootstrap, student_mean, student_quantile
 from studyline.evidence.results import Claim, Estimate
@@ -101,11 +102,13 @@ def test_great_expectations_and_polars_break_the_same_rules():
 
 def test_parts_keep_a_unit_together_in_about_their_shares_however_the_data_grows():
     people = [f"p{index}" for index in range(4000)]
-    parts = assign_parts(people, validation=0.1, test=0.3)
+    parts = assign_parts(people, validation=0.1, test=0.3).to_list()
     assert [parts.count(part) / 4000 for part in ("training", "validation", "test")] == pytest.approx(
         [0.6, 0.1, 0.3], abs=0.03
     )
-    assert assign_parts(people[:50] * 2, validation=0.1, test=0.3) == parts[:50] * 2
+    assert assign_parts(people[:50] * 2, validation=0.1, test=0.3).to_list() == parts[:50] * 2
+    with pytest.raises(InputError, match="Of 2 units, none falls"):
+        assign_parts(people[:2] * 30)
 
 
 def test_students_interval_is_scipys():

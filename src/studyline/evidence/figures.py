@@ -22,6 +22,7 @@ WIDTH = 9.5
 
 @contextmanager
 def house_style() -> Iterator[None]:
+    """Within it, matplotlib draws in the reports' colours and fonts."""
     with mpl.rc_context():
         mpl.rcdefaults()
         mpl.rc("font", size=9)

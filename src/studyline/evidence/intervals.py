@@ -45,7 +45,7 @@ class Resampled:
 
 
 class Bootstrap:
-    """Gives every statistic the same resamples. Each unit weighs the same, however many rows it has."""
+    """Resamples whole units, the same ones for every statistic. Each weighs the same, however many rows it has."""
 
     def __init__(self, units: ArrayLike, resamples: int, seed: int) -> None:
         _, self._unit, self._sizes = np.unique(units, return_inverse=True, return_counts=True)
@@ -59,6 +59,12 @@ class Bootstrap:
         with np.errstate(invalid="ignore", divide="ignore"):
             resamples = [statistic((drawn / sizes)[self._unit]) for drawn in self._copies]
             return Resampled(statistic(1 / sizes[self._unit]), np.array(resamples))
+
+    def mean(self, values: ArrayLike) -> Resampled:
+        """Of one value for each row, such as whether it was right. Few units widen it, and one gives no interval."""
+        numbers, units = np.asarray(values, float), len(self._sizes)
+        found = self(lambda weights: float(weights @ numbers / weights.sum()))
+        return found.widened(units) if units > 1 else Resampled(found.value, found.resamples * np.nan)
 
 
 def student_quantile(degrees: float, level: float = 0.975) -> float:

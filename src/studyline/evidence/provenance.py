@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Provenance:
+    """What produced a report: its pipeline's settings, checks, warnings and software."""
+
     pipeline: str
     settings: dict[str, str]
     """Every resolved setting by its dotted key. An input stands as its content's hash."""

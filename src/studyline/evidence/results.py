@@ -33,6 +33,8 @@ class Metric(Estimate):
 
 
 class Claim(Estimate):
+    """Something asserted, with a verdict that follows from its interval and a margin that was fixed beforehand."""
+
     claim: str
     control: str
     data: str
@@ -67,6 +69,8 @@ class Claim(Estimate):
 
 
 class Results(BaseModel):
+    """The metrics and claims that an evaluation saves."""
+
     metrics: dict[str, Metric]
     claims: list[Claim]
 

@@ -5,13 +5,16 @@ from hashlib import sha256
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
+
+from studyline.errors import InputError
 
 Rows = NDArray[np.int64]
 _FINE = 2**62
 
 
-def assign_folds(units: Iterable[str], count: int, seed: int) -> NDArray[np.int64]:
+def assign_folds(units: Iterable[object], count: int, seed: int) -> NDArray[np.int64]:
     """A fold for each row, from its unit's name and the seed alone.
 
     Rows of one unit share a fold, and keep it when the data grows or is reordered.
@@ -19,13 +22,19 @@ def assign_folds(units: Iterable[str], count: int, seed: int) -> NDArray[np.int6
     return np.array([int.from_bytes(sha256(f"{seed}:{unit}".encode()).digest()[:8]) % count for unit in units])
 
 
-def assign_parts(units: Iterable[str], *, validation: float = 0.2, test: float = 0.2, seed: int = 0) -> list[str]:
+def assign_parts(units: Iterable[object], *, validation: float = 0.2, test: float = 0.2, seed: int = 0) -> pl.Series:
     """`training`, `validation` or `test` for each row, in about these shares of the units, as `assign_folds` does.
 
     Leave the seed alone, so that runs with different seeds are compared on the same rows.
     """
     places = assign_folds(units, _FINE, seed) / _FINE
-    return ["test" if at < test else "validation" if at < test + validation else "training" for at in places]
+    parts = ["test" if at < test else "validation" if at < test + validation else "training" for at in places]
+    shares = {"training": 1 - validation - test, "validation": validation, "test": test}
+    if empty := [part for part, share in shares.items() if share > 0 and part not in parts]:
+        raise InputError(
+            f"Of {len(set(places)):,} units, none falls in the {empty[0]} part. Expected 20 or more units."
+        )
+    return pl.Series("part", parts)
 
 
 def shuffled(units: Sequence[str], seed: int) -> list[str]:

@@ -44,12 +44,11 @@ def repeatable(seed: int, compute: Compute) -> Iterator[None]:
 def fit(
     module: lightning.LightningModule,
     batches: Iterable[Any],
-    *,
     epochs: int,
     seed: int,
     compute: Compute,
-    label: str,
     kept: Kept = NOTHING_KEPT,
+    label: str = "training",
 ) -> list[float]:
     """Train a module in place, leave it on the CPU, and return each epoch's mean loss.
 
@@ -57,6 +56,8 @@ def fit(
         kept: Where checkpoints go. A fit that finds one goes on from it, to the weights of one that never stopped.
     """
     checkpoint = kept.find()
+    if isinstance(batches, list | tuple):  # Lightning would take each batch for a loader
+        batches = torch.utils.data.DataLoader(batches, batch_size=None)  # type: ignore[arg-type]
     with repeatable(seed, compute), _quiet(), counter(label, "epoch", total=epochs) as bar:
         recorder = _Epochs(seed, bar)
         trainer = lightning.Trainer(
@@ -88,7 +89,10 @@ class _Epochs(lightning.Callback):
         self._batch_losses: list[torch.Tensor] = []
 
     def on_train_epoch_start(self, trainer: lightning.Trainer, module: lightning.LightningModule) -> None:
-        torch.manual_seed(self.seed * 1_000_003 + trainer.current_epoch)
+        seed = self.seed * 1_000_003 + trainer.current_epoch
+        torch.default_generator.manual_seed(seed)  # torch.manual_seed records a stack trace for each absent device
+        if module.on_gpu:
+            torch.cuda.manual_seed(seed)
         self._batch_losses = []
 
     def on_train_batch_end(self, trainer: Any, module: Any, outputs: Any, batch: Any, index: int) -> None:
