@@ -1,4 +1,7 @@
-"""A small ELPAC pipeline in a real workspace. It runs once, and each test gets a copy at another path."""
+"""Tiny pipelines in real workspaces. Each runs once, and a test gets a copy at another path.
+
+`small` holds the study that `new-study` writes, and is the quickest. `lab` holds ELPAC, and `fresh` ELPAC before a run.
+"""
 
 import io
 import json
@@ -20,6 +23,7 @@ from mlflow import MlflowClient
 from mlflow.tracking._tracking_service.utils import _artifact_repos_cache
 
 from studyline.cli.main import main
+from studyline.orchestration import workspace_code
 from studyline.orchestration.instance import open_instance
 from studyline.orchestration.versioning import write_stages
 from studyline.orchestration.workspace import Workspace
@@ -33,7 +37,7 @@ class Lab:
     def copy(self, folder):
         # Within one process MLflow remembers a run's folder by its id, which copies share.
         _artifact_repos_cache.clear()
-        return Lab(shutil.copytree(self.root, folder), self.tiny)
+        return Lab(shutil.copytree(self.root, folder, ignore=shutil.ignore_patterns("__pycache__")), self.tiny)
 
     def studyline(self, *arguments):
         """Run a command in this process, which spares each test the libraries' imports."""
@@ -70,9 +74,10 @@ class Lab:
         text = (self.root / file).read_text()
         assert old in text
         (self.root / file).write_text(text.replace(old, new, 1))
+        workspace_code.forget()  # as the next command's process would
 
     def change_table(self, change):
-        file = self.root / "data/raw/cohort.csv"
+        file = self.root / self.tiny.NEW_DATA
         change(pl.read_csv(file)).write_csv(file)
 
     def mlflow(self):
@@ -94,21 +99,38 @@ class Lab:
 
 @pytest.fixture(scope="session")
 def tiny_lab(checkout, tmp_path_factory):
-    """Makes a workspace whose pipeline `tiny` is the one in a study's `tests/<study>/tiny.py`."""
+    """Makes a workspace whose pipeline `tiny` is that of `tests/<study>/tiny.py` or, for `own`, of a new study."""
+    empty = Lab(tmp_path_factory.mktemp("empty"), SimpleNamespace())
+    assert empty.studyline("init", ".").returncode == 0
+    for demo in (empty.root / "pipelines").glob("*.yaml"):
+        if demo.stem != "elpac":  # one demo is enough, and each would slow every command
+            demo.unlink()
 
     def make(study):
-        tiny = SimpleNamespace(**runpy.run_path(checkout / "tests" / study / "tiny.py"))
-        lab = Lab(tmp_path_factory.mktemp(study), tiny)
-        assert lab.studyline("init", ".").returncode == 0
-        for demo in (lab.root / "pipelines").glob("*.yaml"):
-            if demo.stem != "elpac":  # one demo is enough, and each would slow every command
-                demo.unlink()
-        (lab.root / "pipelines/tiny.yaml").write_text(tiny.PIPELINE)
+        file = Path(__file__).with_name("own_tiny.py") if study == "own" else checkout / "tests" / study / "tiny.py"
+        tiny = SimpleNamespace(**runpy.run_path(file))
+        lab = Lab(empty.copy(tmp_path_factory.mktemp(study) / "lab").root, tiny)
+        if study == "own":
+            assert lab.studyline("new-study", "tiny").returncode == 0
+        else:
+            (lab.root / "pipelines/tiny.yaml").write_text(tiny.PIPELINE)
         tiny.write_inputs(lab.root)
         write_stages(Workspace(lab.root))
         return lab
 
     return make
+
+
+@pytest.fixture(scope="session")
+def small_finished(tiny_lab):
+    lab = tiny_lab("own")
+    assert len(lab.computed()) == 4
+    return lab
+
+
+@pytest.fixture
+def small(small_finished, tmp_path):
+    return small_finished.copy(tmp_path / "my lab")
 
 
 @pytest.fixture(scope="session")

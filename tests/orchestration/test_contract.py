@@ -1,4 +1,7 @@
-"""What every study promises. A study takes part by having a `tests/<study>/tiny.py`, and fails here without one."""
+"""What every study promises. A study takes part by having a `tests/<study>/tiny.py`, and fails here without one.
+
+`own` is the study that `new-study` writes.
+"""
 
 import shlex
 import sys
@@ -7,19 +10,18 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from studyline.orchestration.catalogue import shipped_names
 from studyline.orchestration.pipeline import load_pipeline
-from studyline.orchestration.study import find_study, study_names
 from studyline.orchestration.workspace import Workspace
 
 
-@pytest.fixture(scope="module", params=study_names())
-def study(request):
-    return request.param
-
-
-@pytest.fixture(scope="module")
-def first_run(tiny_lab, study):
-    lab = tiny_lab(study)
+@pytest.fixture(
+    scope="module", params=["own", *(pytest.param(name, marks=pytest.mark.slow) for name in shipped_names())]
+)
+def first_run(request, tiny_lab):
+    if request.param == "own":
+        return request.getfixturevalue("small_finished")
+    lab = tiny_lab(request.param)
     assert set(lab.run()["assets"].values()) == {"computed"}
     return lab
 
@@ -29,12 +31,17 @@ def lab(first_run, tmp_path):
     return first_run.copy(tmp_path / "lab")
 
 
+@pytest.fixture
+def declared(lab):
+    return load_pipeline(Workspace(lab.root), "tiny").study
+
+
 def test_a_rerun_computes_nothing(lab):
     assert set(lab.run()["assets"].values()) == {"reused"}
 
 
-def test_a_corrupted_input_fails_a_check_and_blocks(lab):
-    declared, before = load_pipeline(Workspace(lab.root), "tiny").study, lab.files()
+def test_a_corrupted_input_fails_a_check_and_blocks(lab, declared):
+    before = lab.files()
     lab.tiny.corrupt_inputs(lab.root)
     states = lab.run(status=2)["assets"]
     (failed,) = (declared.asset(name) for name, state in states.items() if state == "failed")
@@ -46,12 +53,12 @@ def test_a_corrupted_input_fails_a_check_and_blocks(lab):
             assert lab.files(f"data/tiny/{asset.name}").items() <= before.items()
 
 
-def test_a_report_setting_retrains_nothing(lab, study):
-    assert lab.computed("--set", lab.tiny.REPORT_SETTING) == [find_study(study).with_role("report").name]
+def test_a_report_setting_retrains_nothing(lab, declared):
+    assert lab.computed("--set", lab.tiny.REPORT_SETTING) == [declared.with_role("report").name]
 
 
-def test_a_registered_model_predicts_in_a_new_process(lab, study):
-    if not find_study(study).with_role("model"):
+def test_a_registered_model_predicts_in_a_new_process(lab, declared):
+    if not declared.with_role("model"):
         pytest.skip("the study trains no model")
     lab.run()  # the copy has moved
     program = (

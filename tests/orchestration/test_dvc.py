@@ -4,9 +4,9 @@ import shutil
 import pytest
 from ruamel.yaml import YAML
 
-from studyline.orchestration import scaffold
 from studyline.orchestration.pipeline import load_all
-from studyline.orchestration.versioning import stage_is_outdated
+from studyline.orchestration.scaffold import workspaces as scaffold
+from studyline.orchestration.versioning import outdated_stages
 from studyline.orchestration.workspace import Workspace
 
 
@@ -61,7 +61,7 @@ def test_stages_follow_the_pipelines_and_spare_the_users_own(lab):
 def test_the_checkout_is_a_workspace_like_any_other(checkout):
     pipelines = load_all(Workspace(checkout))
     assert stages(checkout).keys() == pipelines.keys()
-    assert not any(map(stage_is_outdated, pipelines.values()))
+    assert not outdated_stages(Workspace(checkout), pipelines)
     assert {name: (checkout / name).read_text() for name in scaffold.WORKSPACE_FILES} == scaffold.WORKSPACE_FILES
     assert scaffold.GIT_IGNORES in (checkout / ".gitignore").read_text()
 

@@ -122,9 +122,9 @@ def test_code_edited_during_a_run_stops_it_unless_only_comments_changed(lab, mon
     from studyline.studies.elpac import quality
 
     file, flags = Path(quality.__file__), ("--force", "features", "--until", "features")
-    monkeypatch.setitem(code._SOURCES_AT_START, file, file.read_bytes() + b"# a comment\n")
+    monkeypatch.setitem(code.sources_when_imported, file, file.read_bytes() + b"# a comment\n")
     assert lab.computed(*flags) == ["features"]
-    monkeypatch.setitem(code._SOURCES_AT_START, file, file.read_bytes() + b"LEAST = 1\n")
+    monkeypatch.setitem(code.sources_when_imported, file, file.read_bytes() + b"LEAST = 1\n")
     assert "elpac.quality was edited" in lab.run(*flags, status=1)["errors"][0]
 
 

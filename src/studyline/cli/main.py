@@ -13,9 +13,9 @@ from typing import Annotated
 
 import typer
 
-from studyline import InputError, __version__
+from studyline import __version__
 from studyline.cli.study_tools import WithStudyTools
-from studyline.errors import UnavailableError
+from studyline.errors import InputError, UnavailableError
 from studyline.tools import AsJson, PipelineName, ReadOptions, read_options
 
 app = typer.Typer(
@@ -53,7 +53,7 @@ def _options(
 @app.command()
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
     """Make a workspace, with Git, DVC and the demo pipelines."""
-    from studyline.orchestration.scaffold import create_workspace
+    from studyline.orchestration.scaffold.workspaces import create_workspace
 
     print(f"Made a workspace in {create_workspace(folder).root}. Change to it, and try `studyline list`.")
 
@@ -74,11 +74,40 @@ def new(
     read: ReadOptions = None,
 ) -> None:
     """Write a commented pipeline file, drafted from your data."""
-    from studyline.orchestration.scaffold import create_pipeline
+    from studyline.orchestration.scaffold.pipelines import create_pipeline
     from studyline.orchestration.workspace import Workspace
 
     file = create_pipeline(Workspace.find(), name, study, data and _absolute(data), read_options(read))
     print(f"Wrote {os.path.relpath(file)}. Check it, then: studyline run {name}")
+
+
+@app.command()
+def new_study(name: Annotated[str, typer.Argument(metavar="NAME")]) -> None:
+    """Write a small, working study of your own into the workspace, with its pipeline."""
+    from studyline.orchestration.scaffold.studies import create_study
+    from studyline.orchestration.workspace import Workspace
+
+    written = ", ".join(map(os.path.relpath, create_study(Workspace.find(), name)))
+    print(f"Wrote {written}. It runs as it is: studyline run {name}")
+
+
+@app.command()
+def settings(
+    study: Annotated[str | None, typer.Argument(metavar="[STUDY]", help="By default, all.")] = None,
+) -> None:
+    """Print every key that a study's pipeline files take, in Markdown."""
+    from studyline.cli.overview import show_settings
+
+    show_settings(study)
+
+
+@app.command()
+def schema() -> None:
+    """Bring pipelines/schema.json up to date, by which editors complete and check pipeline files."""
+    from studyline.orchestration.schema import write_schema
+    from studyline.orchestration.workspace import Workspace
+
+    print(f"Wrote {os.path.relpath(write_schema(Workspace.find()))}")
 
 
 @app.command()

@@ -1,16 +1,19 @@
-"""`studyline list` and `studyline status`. Neither changes anything."""
+"""`studyline list`, `settings` and `status`. None changes anything."""
+
+from pathlib import Path
 
 from studyline.errors import InputError, listing
+from studyline.orchestration.catalogue import find_study, spelt, study_names
 from studyline.orchestration.pipeline import Pipeline, load_all, load_pipeline
 from studyline.orchestration.planning import Plan, Planner
-from studyline.orchestration.study import find_study, study_names
-from studyline.orchestration.versioning import stage_is_outdated
-from studyline.orchestration.workspace import Workspace
+from studyline.orchestration.versioning import outdated_stages
+from studyline.orchestration.workspace import Workspace, nearest_root
 
 
 def list_everything() -> None:
     print("Studies")
-    _show({name: find_study(name).summary for name in study_names()})
+    root = nearest_root()
+    _show({name: _summary(name, root) for name in study_names(root)})
     print("Pipelines")
     try:
         pipelines = load_all(Workspace.find())
@@ -25,10 +28,31 @@ def list_everything() -> None:
     )
 
 
+def _summary(name: str, root: Path | None) -> str:
+    try:
+        found = find_study(name, root)
+    except InputError as error:
+        return _disabled(error)
+    origin = {"workspace": f" (studies/{name})", "package": f" ({found.requirement})", "shipped": ""}
+    return found.study.summary + origin[found.origin]
+
+
+def show_settings(study: str | None) -> None:
+    from studyline.orchestration.reference import reference
+    from studyline.orchestration.schema import settings_classes
+
+    root = nearest_root()
+    kinds = {spelt(study): find_study(spelt(study), root).study.settings} if study else settings_classes(root)
+    print(reference(kinds), end="")
+
+
 def show_status(name: str | None) -> None:
     """A faulty pipeline is an error if it was asked for by name. Among all, it is one line."""
     workspace = Workspace.find()
-    for label, pipeline in ({name: load_pipeline(workspace, name)} if name else load_all(workspace)).items():
+    asked = {name: load_pipeline(workspace, name)} if name else {}
+    everything = load_all(workspace)
+    outdated = outdated_stages(workspace, everything)
+    for label, pipeline in (asked or everything).items():
         try:
             if isinstance(pipeline, InputError):
                 raise pipeline
@@ -42,7 +66,7 @@ def show_status(name: str | None) -> None:
             _show({asset: _state(plan, plans) for asset, plan in plans.items()})
             for key in planner.inputs.absent:
                 print(f"  {planner.inputs.describe_absence(key)}, so its recorded hash stands for it.")
-            if stage_is_outdated(pipeline):
+            if pipeline.name in outdated and not pipeline.is_variant:
                 print(f"  Its stage in dvc.yaml is out of date. Run `studyline run {pipeline.name}` before using DVC.")
 
 

@@ -26,7 +26,7 @@ def predict_to_file(
     instead: Callable[..., Any] | None = None,
 ) -> None:
     pipeline = load_pipeline(Workspace.find(), name, overrides)
-    if not (predict := instead or pipeline.study.predict):
+    if not (instead or pipeline.study.predict):
         raise InputError(f"The study {pipeline.settings.study} keeps no model to predict with.")
     if not pipeline.study.with_role("model"):
         raise InputError(f"'{pipeline.name}' trains no model to predict with. See its settings.")
@@ -35,7 +35,7 @@ def predict_to_file(
     if pipeline.owns(output):
         raise InputError(f"--output {output}: a run replaces that folder. Choose another.")
     with _registered(pipeline, model) if model else nullcontext(_model_folder(Planner(pipeline))) as folder:
-        predictions = predict(folder, data, pipeline.settings, read_options(read))
+        predictions = (instead or pipeline.study.predictions)(folder, data, pipeline.settings, read_options(read))
     with replacing(output) as unfinished:
         write_table(predictions, unfinished)
     print(f"Wrote {predictions.height:,} rows to {output}")

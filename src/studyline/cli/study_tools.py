@@ -19,12 +19,14 @@ class WithStudyTools(TyperGroup):
 
 
 def _tools_of(name: str) -> Any:
-    from studyline.orchestration.study import find_study, study_names
+    from studyline.orchestration.catalogue import find_study, study_names
+    from studyline.orchestration.workspace import nearest_root
 
-    if name not in study_names():
+    root = nearest_root()
+    if name not in study_names(root):
         return None
-    study = find_study(name)
     try:
+        study = find_study(name, root).study
         if not study.tools:
             raise InputError(f"it has no tools of its own. Try `studyline run {name}`.")
         study.require_extra()
@@ -43,13 +45,13 @@ class _Pipelines:
     study: str
 
     def open(self, name: str) -> Any:
+        from studyline.orchestration.catalogue import find_study
         from studyline.orchestration.pipeline import load_pipeline
-        from studyline.orchestration.study import find_study
         from studyline.orchestration.workspace import Workspace
         from studyline.review.history import History
 
         pipeline = load_pipeline(Workspace.find(), name)
-        if not isinstance(pipeline.settings, find_study(self.study).settings):
+        if not isinstance(pipeline.settings, find_study(self.study, pipeline.workspace.root).study.settings):
             raise InputError(f"'{pipeline.name}' is a pipeline of {pipeline.settings.study}. Name one of {self.study}.")
         return pipeline.settings, History(pipeline.reviews)
 

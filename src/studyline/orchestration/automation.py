@@ -31,7 +31,9 @@ def schedule(pipeline: Pipeline, name: str, job: Any) -> dg.ScheduleDefinition:
     )
 
 
-def sensor(pipeline: Pipeline, name: str, job: Any) -> dg.SensorDefinition:
+def sensor(pipeline: Pipeline, name: str, job: Any, hosted: bool) -> dg.SensorDefinition:
+    """The runs of a lab's own Dagster, in which it is `hosted`, are not ours to close."""
+
     @dg.sensor(
         name=name,
         job=job,
@@ -40,6 +42,8 @@ def sensor(pipeline: Pipeline, name: str, job: Any) -> dg.SensorDefinition:
         description=f"Runs {pipeline.name} once its files have changed and come to rest.",
     )
     def watch(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        if not hosted:
+            close_abandoned_runs(context.instance)
         try:
             return _decide(load_pipeline(pipeline.workspace, pipeline.name), context.instance, name)
         except InputError as error:
@@ -51,7 +55,6 @@ def sensor(pipeline: Pipeline, name: str, job: Any) -> dg.SensorDefinition:
 def _decide(pipeline: Pipeline, instance: dg.DagsterInstance, sensor: str) -> dg.RunRequest | dg.SkipReason:
     if not pipeline.settings.watch:
         return dg.SkipReason("`watch` was turned off.")
-    close_abandoned_runs(instance)
     latest = instance.get_runs(dg.RunsFilter(tags={"dagster/sensor_name": sensor}), limit=1)
     if latest and not latest[0].is_finished:
         return dg.SkipReason("Its last run has not ended. If that has lost its machine, terminate it.")

@@ -20,7 +20,7 @@ from distributed.comm.core import CommClosedError
 from studyline.errors import InputError, UnavailableError
 from studyline.hashing import files_under, hash_text
 from studyline.orchestration.code import CODE_FOLDERS
-from studyline.orchestration.handover import POLL_SECONDS, progress_relay, run_as_worker
+from studyline.orchestration.handover import POLL_SECONDS, Parcel, progress_relay, run_as_worker
 from studyline.orchestration.task import Made, Task
 from studyline.progress import Say
 from studyline.settings import Compute, expand_variables
@@ -56,9 +56,9 @@ def _unfitness(code: str, folder: Path) -> str | None:
     return None if folder.is_dir() else "it does not see the workspace. Mount that at the same path"
 
 
-def _run_checked(task: Task, code: str) -> Made:
+def _run_checked(parcel: Parcel, code: str) -> Made:
     if _has_code(code):
-        made = run_as_worker(task)
+        made = run_as_worker(parcel)
         if _has_code(code):
             return made
     raise UnavailableError(f"A worker was refused: {_OTHER_CODE}.")
@@ -92,7 +92,9 @@ class Cluster:
         relay()
         workers = self._fit_workers(client, task.scratch, say)
         key = f"{task.asset}-{uuid4().hex}"  # Dask would take two runs' steps of one key for one
-        future = client.submit(_run_checked, task, self._code, key=key, workers=workers, resources=self._resources)
+        future = client.submit(
+            _run_checked, Parcel.of(task), self._code, key=key, workers=workers, resources=self._resources
+        )
         try:
             while not future.done() and set(workers) & client.nthreads().keys():
                 with suppress(TimeoutError):

@@ -15,27 +15,30 @@ from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from studyline.errors import UnavailableError, listing
+from studyline.orchestration.workspace_code import is_local, sources_when_imported
+
 _PLUMBING = ("studyline.cli.", "studyline.orchestration.")
 _WHOLE = "*"
 _FILE_NAME = re.compile(r"[\w.-]{1,80}\.\w+")
 CODE_FOLDERS = [Path(import_module(package).__path__[0]) for package in ("studyline", "studyline.assets")]
-_SOURCES_AT_START = {
+sources_when_imported |= {
     file: file.read_bytes() for folder in CODE_FOLDERS for file in folder.rglob("*.py") if file.is_file()
 }
 
 
-def edited_since_start(modules: Iterable[str]) -> list[str]:
+def refuse_edited(modules: Iterable[str]) -> None:
     """A process keeps the modules that it has imported, so its results would get the hash of code that it never ran."""
 
     def outline(source: bytes, file: Path) -> list[bytes]:
         return [_outline(statement).digest for statement in _statements(source, file)]
 
     files = {name: Path(spec.origin) for name in modules if (spec := find_spec(name)) and spec.origin}
-    return [
-        name
-        for name, file in files.items()
-        if file in _SOURCES_AT_START and outline(_SOURCES_AT_START[file], file) != outline(file.read_bytes(), file)
-    ]
+    then = {name: sources_when_imported[file] for name, file in files.items() if file in sources_when_imported}
+    if edited := [
+        name for name in then if outline(then[name], files[name]) != outline(files[name].read_bytes(), files[name])
+    ]:
+        raise UnavailableError(f"The code of {listing(edited)} was edited during this run. Run it again to go on.")
 
 
 class CodeIndex:
@@ -46,14 +49,33 @@ class CodeIndex:
 
     def hashes(self, functions: Iterable[Callable[..., Any]]) -> dict[str, str]:
         """A hash for each module that the functions reach, over the statements reached in it."""
-        pending = [(function.__module__, function.__name__) for function in functions]
+        reached = self._reach([(function.__module__, function.__name__) for function in functions], {"studyline"})
+        return {name: self._hash(name, reached[name]) for name in sorted(reached)}
+
+    def own_files(self, name: str) -> list[Path]:
+        """All that it takes to run a module of a lab's, apart from Studyline and other libraries. Ask a new index."""
+        names: set[str] = set()
+        unread = {name}
+        while unread:
+            self._reach([(each, _WHOLE) for each in unread], set())
+            names |= unread
+            # A module that merely passes a name on must be there too, and a module's packages run before it.
+            unread = {*self._modules, *(each.rpartition(".")[0] for each in names)} - names - {""}
+        modules = list(filter(None, map(self._module, names)))
+        named = [file for module in modules for each in module.statements for file in module.resources_in(each)]
+        stubs = [stub for module in modules if (stub := module.file.with_suffix(".pyi")).is_file()]
+        return sorted({*(module.file for module in modules if module.file.is_file()), *named, *stubs})
+
+    def _reach(self, pending: list[tuple[str, str]], followed: set[str]) -> dict[str, set[ast.stmt]]:
+        """From modules' members, through their own packages, the workspace's and those that are `followed`."""
         homes = {name for name, _ in pending}
-        packages = {"studyline", *(name.partition(".")[0] for name in homes)}
+        packages = {*followed, *(name.partition(".")[0] for name in homes)}
         seen: set[tuple[str, str]] = set()
         reached: dict[str, set[ast.stmt]] = {}
         while pending:
             name, member = wanted = pending.pop()
-            ours = name.partition(".")[0] in packages and not f"{name}.".startswith(_PLUMBING)
+            package = name.partition(".")[0]
+            ours = (package in packages or is_local(package)) and not f"{name}.".startswith(_PLUMBING)
             if wanted in seen or not ours or not (module := self._module(name)):
                 continue
             seen.add(wanted)
@@ -70,7 +92,7 @@ class CodeIndex:
                 pending += [origin for _, origin in module.imports_in(statement)]
                 if by_definition:
                     pending += [(name, used) for used in _free_names(statement) if used in module.bindings]
-        return {name: self._hash(name, reached[name]) for name in sorted(reached)}
+        return reached
 
     def _module(self, name: str) -> "_Module | None":
         if name not in self._modules:
@@ -98,7 +120,12 @@ class _Module:
 
     @classmethod
     def parse(cls, name: str) -> "_Module | None":
-        spec = find_spec(name)
+        try:
+            spec = find_spec(name)
+        except ModuleNotFoundError:  # the import fails by itself, if it is ever run
+            return None
+        if spec and spec.origin is None and spec.submodule_search_locations:  # a folder without an __init__.py
+            return cls(name, Path(next(iter(spec.submodule_search_locations)), "__init__.py"), [], {})
         if not (spec and spec.origin and spec.origin.endswith(".py")):
             return None
         file = Path(spec.origin)

@@ -15,7 +15,7 @@ from studyline.orchestration import tracking, versioning
 from studyline.orchestration.automation import BAD_INPUT_TAG
 from studyline.orchestration.inputs import Inputs
 from studyline.orchestration.pipeline import Pipeline
-from studyline.orchestration.services import Addresses
+from studyline.orchestration.services import Addresses, DagsterRun
 from studyline.orchestration.steps import Outcome, Runner
 from studyline.orchestration.study import Asset
 
@@ -46,9 +46,16 @@ def asset_key(pipeline: Pipeline, asset: str) -> dg.AssetKey:
 
 
 def define_asset(
-    pipeline: Pipeline, asset: Asset, runner_for: RunnerFactory, observe: Observer = lambda asset, result: None
+    pipeline: Pipeline,
+    asset: Asset,
+    runner_for: RunnerFactory,
+    observe: Observer = lambda asset, result: None,
+    url: str | None = None,
 ) -> dg.AssetsDefinition:
-    """`observe` is told the step's outcome and, if it then fails, the exception."""
+    """`observe` is told the step's outcome and, if it then fails, the exception.
+
+    `url` is that of the Dagster that runs it, if that is a lab's own.
+    """
     key = asset_key(pipeline, asset.name)
     links = [pipeline.links[name] for name in Inputs(pipeline).read_by(asset) if name in pipeline.links]
     upstream = [asset_key(pipeline, name) for name in asset.upstream]
@@ -70,7 +77,7 @@ def define_asset(
             runner = runner_for(context)
             outcome = runner.bring_up_to_date(asset)
             observe(asset, outcome)
-            yield from _events(context, runner, asset, outcome)
+            yield from _events(context, runner, asset, outcome, url)
         except (Exception, dg.DagsterExecutionInterruptedError) as error:
             observe(asset, error)
             if isinstance(error, InputError):
@@ -82,7 +89,9 @@ def define_asset(
     return step
 
 
-def _events(context: dg.AssetExecutionContext, runner: Runner, asset: Asset, outcome: Outcome) -> Iterator[Any]:
+def _events(
+    context: dg.AssetExecutionContext, runner: Runner, asset: Asset, outcome: Outcome, url: str | None
+) -> Iterator[Any]:
     """Record an outcome in MLflow and DVC, and tell Dagster."""
     manifest, pipeline, run = outcome.manifest, runner.pipeline, context.run
     verdicts = [
@@ -103,7 +112,9 @@ def _events(context: dg.AssetExecutionContext, runner: Runner, asset: Asset, out
     addresses = Addresses.of(pipeline.workspace)
     metadata = _describe(pipeline, asset, outcome, addresses)
     if asset.role != "data" and (
-        tracked := tracking.record(runner, asset, outcome, run.run_id, run.tags.get(SWEEP_TAG))
+        tracked := tracking.record(
+            runner, asset, outcome, DagsterRun(run.run_id, url or addresses.dagster), run.tags.get(SWEEP_TAG)
+        )
     ):
         metadata |= {"mlflow": dg.MetadataValue.url(tracked.url(addresses)), "mlflow_run_id": tracked.id}
         context.instance.add_run_tags(run.run_id, {"mlflow_run_id": tracked.id})

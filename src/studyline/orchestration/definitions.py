@@ -1,6 +1,9 @@
 """A workspace as Dagster loads it: for each pipeline a group of assets, a job, and any schedule and sensor."""
 
 import logging
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
@@ -22,48 +25,83 @@ from studyline.orchestration.planning import Planner
 from studyline.orchestration.steps import Runner
 from studyline.orchestration.workspace import Workspace
 
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Host:
+    """A lab's own Dagster, which chooses its executor and looks after its runs."""
+
+    url: str | None
+
+
+def dagster_definitions(
+    workspace: str | Path, *, pipelines: Collection[str] | None = None, url: str | None = None
+) -> dg.Definitions:
+    """A workspace's assets, checks, jobs, schedules and sensors, for `dagster.Definitions.merge`.
+
+    Args:
+        workspace: Its folder.
+        pipelines: Only these, and those that feed them. By default, all.
+        url: The address of your Dagster's web page, to which MLflow's runs then link.
+    """
+    if not (found := Workspace.at(Path(workspace).expanduser().resolve())):
+        raise InputError(f"{workspace} is not a workspace. Make one there with `studyline init`.")
+    return _merged(found, [pipelines] if isinstance(pipelines, str) else pipelines, _Host(url))
+
 
 def workspace_definitions(workspace: Workspace) -> dg.Definitions:
+    """For `studyline ui`. A process for each step would pay for the imports again."""
+    return dg.Definitions.merge(_merged(workspace, None, None), dg.Definitions(executor=dg.in_process_executor))
+
+
+def _merged(workspace: Workspace, names: Collection[str] | None, host: _Host | None) -> dg.Definitions:
     """A pipeline that does not load is left out. Each run reads the pipeline's file again."""
+    pipelines = load_all(workspace, names)
+    for each in list(pipelines.values()):
+        pipelines |= {fed.name: fed for fed in each.ancestry} if isinstance(each, Pipeline) else {}
     loaded: dict[str, dg.Definitions] = {}
-    for name, pipeline in load_all(workspace).items():
+    for name, pipeline in pipelines.items():
         try:
             if isinstance(pipeline, InputError):
                 raise pipeline
             if identifier(pipeline) in loaded:
                 raise InputError("Dagster takes - for _, so its name is in use.")
-            loaded[identifier(pipeline)] = _definitions(pipeline)
+            loaded[identifier(pipeline)] = _definitions(pipeline, host)
         except (InputError, dg.DagsterInvalidDefinitionError) as error:
-            logging.getLogger(__name__).warning("The pipeline %s is disabled. %s", name, error)
-    # A process for each step would pay for the imports again.
-    return dg.Definitions.merge(*loaded.values(), dg.Definitions(executor=dg.in_process_executor))
+            _log.warning("The pipeline %s is disabled. %s", name, error)
+    return dg.Definitions.merge(dg.Definitions(), *loaded.values())
 
 
-def _definitions(pipeline: Pipeline) -> dg.Definitions:
-    assets, settings, runner_for = pipeline.study.assets, pipeline.settings, _from_file(pipeline)
+def _definitions(pipeline: Pipeline, host: _Host | None) -> dg.Definitions:
+    assets, settings, runner_for = pipeline.study.assets, pipeline.settings, _from_file(pipeline, host)
     needed = [*Planner(pipeline).lineage(assets), *((pipeline, asset) for asset in assets)]
     job = dg.define_asset_job(
         identifier(pipeline, "run_"),
         dg.AssetSelection.assets(*(asset_key(owner, asset.name) for owner, asset in needed)),
         description=f"{pipeline.study.summary}. It runs what is stale in {pipeline.file.name}.",
         tags={"pipeline": pipeline.name},
+        executor_def=dg.in_process_executor,
     )
     return dg.Definitions(
-        assets=[define_asset(pipeline, asset, runner_for) for asset in assets],
+        assets=[define_asset(pipeline, asset, runner_for, url=host.url if host else None) for asset in assets],
         jobs=[job],
         resources={overrides_key(pipeline): OVERRIDES},
         schedules=[automation.schedule(pipeline, identifier(pipeline, "schedule_"), job)] if settings.schedule else [],
-        sensors=[automation.sensor(pipeline, identifier(pipeline, "watch_"), job)] if settings.watch else [],
+        sensors=[automation.sensor(pipeline, identifier(pipeline, "watch_"), job, bool(host))]
+        if settings.watch
+        else [],
     )
 
 
-def _from_file(defined: Pipeline) -> RunnerFactory:
+def _from_file(defined: Pipeline, host: _Host | None) -> RunnerFactory:
     """The steps of one run share a runner, so they see the same settings and hash the inputs once."""
     runners: dict[str, Runner] = {}
 
     def runner_for(context: dg.AssetExecutionContext) -> Runner:
         if (run := context.run.run_id) not in runners:
-            claim_run(context.instance, run)
+            if not host:
+                claim_run(context.instance, run)
             overrides = getattr(context.resources, overrides_key(defined))
             pipeline = load_pipeline(defined.workspace, defined.name, overrides)
             _refuse_upstream_overrides(pipeline, context.run.run_config.get("resources", {}))

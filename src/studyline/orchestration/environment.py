@@ -2,6 +2,7 @@
 
 import platform
 import subprocess
+from functools import cache
 from importlib.metadata import version
 
 from studyline.orchestration.workspace import Workspace
@@ -11,13 +12,14 @@ _LIBRARIES = ("studyline", "torch", "lightning", "polars", "numpy", "great-expec
 
 
 def git_state(workspace: Workspace) -> dict[str, str]:
-    changed = _git(workspace, "status", "--porcelain", "--", "pipelines", "src", "assets")
+    changed = _git(workspace, "status", "--porcelain", "--", "pipelines", "src", "assets", "studies")
     return {
         "Git commit": _git(workspace, "rev-parse", "--verify", "HEAD") or "none",
         "uncommitted changes": "yes" if changed else "no",
     }
 
 
+@cache
 def software(compute: Compute) -> dict[str, str]:
     """Of this process, which may be a worker's."""
     return {

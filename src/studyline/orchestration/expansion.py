@@ -16,11 +16,11 @@ def expand(study: Study, settings: PipelineSettings) -> Study:
     for declared in (each for each in study.assets if not each.when or getattr(settings, each.when)):
         for names in product(*(getattr(settings, section) for section in declared.each)):
             items = dict(zip(declared.each, names, strict=True))
-            assets.append(replace(declared, items=items, reads=_reads(declared, items, assets)))
+            assets.append(replace(declared, items=items, reads=_reads(study, declared, items, assets)))
     if twice := [name for name, count in Counter(asset.name for asset in assets).items() if count > 1]:
         raise InputError(f"two assets would be called '{twice[0]}'. Rename one of the items that it is named after.")
     checks = [
-        replace(check, asset=asset, items=asset.items, reads=_reads(check, asset.items, assets))
+        replace(check, asset=asset, items=asset.items, reads=_reads(study, check, asset.items, assets))
         for check in study.checks
         for asset in assets
         if asset.function is check.asset.function
@@ -28,7 +28,9 @@ def expand(study: Study, settings: PipelineSettings) -> Study:
     return replace(study, assets=assets, checks=checks)
 
 
-def _reads(step: Step, items: Mapping[str, str], assets: Sequence[Asset]) -> dict[str, dict[tuple[str, ...], str]]:
+def _reads(
+    study: Study, step: Step, items: Mapping[str, str], assets: Sequence[Asset]
+) -> dict[str, dict[tuple[str, ...], str]]:
     return {
         parameter: {
             tuple(asset.items.values()): asset.name
@@ -37,5 +39,5 @@ def _reads(step: Step, items: Mapping[str, str], assets: Sequence[Asset]) -> dic
             and all(items.get(section, name) == name for section, name in asset.items.items())
         }
         for parameter, kind in step.parameters.items()
-        if kind in (Path, Folders)
+        if kind in (Path, Folders) and not study.is_input(parameter, kind)
     }

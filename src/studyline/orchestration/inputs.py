@@ -61,7 +61,9 @@ class Inputs:
         ]
 
     def read_by(self, asset: Asset) -> list[str]:
-        """A step that takes the settings whole only describes the inputs."""
+        """A report that takes the settings whole only describes the inputs."""
+        if asset.role != "report" and type(self._pipeline.settings) in asset.parameters.values():
+            return list(self._paths)
         sections = tuple(f"{key}." for key in asset.setting_keys(self._pipeline.settings).values())
         return [key for key in self._paths if f"{key}.".startswith(sections)]
 

@@ -1,7 +1,7 @@
 """A pipeline file, read and validated."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,8 +9,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from studyline.errors import InputError, listing, suggestion
+from studyline.orchestration.catalogue import Found, find_study, spelt
 from studyline.orchestration.expansion import expand
-from studyline.orchestration.study import Asset, Study, find_study
+from studyline.orchestration.study import Asset, Study
 from studyline.orchestration.workspace import Workspace
 from studyline.settings import PipelineSettings, parse
 from studyline.yaml_files import parse_assignments, read_yaml
@@ -36,7 +37,10 @@ class Link:
 class Pipeline:
     workspace: Workspace
     file: Path
+    found: Found
+    """Where its study comes from."""
     study: Study
+    """With the assets that these settings give it."""
     settings: PipelineSettings
     overrides: Sequence[str]
     is_variant: bool
@@ -94,20 +98,20 @@ def _load(workspace: Workspace, name_or_path: str, overrides: Sequence[str], fed
         _assign(written, key, value)
     if not isinstance(written.get("study"), str):
         raise InputError(f"{source}: study: This key is required. `studyline list` names the studies.")
-    written["study"] = written["study"].lower()
+    written["study"] = spelt(written["study"])
     try:
-        study = find_study(written["study"])
-        study.require_extra()
+        found = find_study(written["study"], workspace.root)
+        found.study.require_extra()
     except InputError as error:
-        raise InputError(f"{source}: study: {error}") from None
+        raise InputError(*(f"{source}: study: {fault}" for fault in error.faults)) from None
 
-    settings = parse(study.settings, written, source + " with --set" * bool(overrides), workspace.root)
+    settings = parse(found.study.settings, written, source + " with --set" * bool(overrides), workspace.root)
     try:
-        study = expand(study, settings)
+        study = expand(found.study, settings)
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
     shadows_another = file.stem in known and not known[file.stem].samefile(file)
-    inputs, spelt = _inputs(settings), dict(flatten(written))
+    inputs, as_written = _inputs(settings), dict(flatten(written))
     links = {
         key: link
         for key, path in inputs.items()
@@ -115,8 +119,9 @@ def _load(workspace: Workspace, name_or_path: str, overrides: Sequence[str], fed
     }
     if written.get("restricted") is None and any(link.pipeline.settings.restricted for link in links.values()):
         settings = settings.model_copy(update={"restricted": True})
-    paths = {key: str(spelt.get(key, workspace.relative(path))) for key, path in inputs.items()}
-    pipeline = Pipeline(workspace, file, study, settings, overrides, bool(overrides) or shadows_another, paths, links)
+    paths = {key: str(as_written.get(key, workspace.relative(path))) for key, path in inputs.items()}
+    is_variant = bool(overrides) or shadows_another
+    pipeline = Pipeline(workspace, file, found, study, settings, overrides, is_variant, paths, links)
     if endangered := [key for key, path in pipeline.inputs.items() if pipeline.owns(path)]:
         raise InputError(f"{source}: {endangered[0]}: it lies among this pipeline's outputs. Move it to data/raw/.")
     return pipeline
@@ -141,10 +146,10 @@ def _inputs(settings: PipelineSettings) -> dict[str, Path]:
     return {key: value for key, value in flatten(settings) if isinstance(value, Path)}
 
 
-def load_all(workspace: Workspace) -> dict[str, Pipeline | InputError]:
-    """Every pipeline in the workspace. A bad one disables only itself."""
+def load_all(workspace: Workspace, names: Iterable[str] | None = None) -> dict[str, Pipeline | InputError]:
+    """Every pipeline in the workspace, or some. A bad one disables only itself."""
     loaded: dict[str, Pipeline | InputError] = {}
-    for name in workspace.pipeline_files():
+    for name in workspace.pipeline_files() if names is None else names:
         try:
             loaded[name] = load_pipeline(workspace, name)
         except InputError as error:

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from tqdm import tqdm
 
 from studyline.errors import InputError, UnavailableError, missing_extra
-from studyline.orchestration.handover import POLL_SECONDS, progress_relay, run_as_worker
+from studyline.orchestration.handover import POLL_SECONDS, Parcel, progress_relay, run_as_worker
 from studyline.orchestration.task import Made, Place, Task
 from studyline.progress import Say
 from studyline.settings import Compute
@@ -55,7 +55,7 @@ def process_pool(workers: int, stop: threading.Event) -> Iterator[Place]:
         relay, pool = progress_relay(task, say, stop), pools[-1]
         relay()
         try:
-            future = pool.submit(run_as_worker, task)
+            future = pool.submit(run_as_worker, Parcel.of(task))
             while not wait([future], POLL_SECONDS).done:
                 relay()
             relay()

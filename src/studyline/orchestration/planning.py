@@ -115,13 +115,14 @@ class Planner:
         """Everything but the upstream. An asset's checks count as part of it."""
         if asset.name not in self._own_ingredients:
             steps: list[Step] = [asset, *self.study.checks_of(asset)]
-            if {Provenance, type(self.pipeline.settings)} & set(asset.parameters.values()):
+            kinds = [kind for step in steps for kind in step.parameters.values()]
+            if Provenance in kinds or type(self.pipeline.settings) in kinds:
                 described = self._describe(type(self.pipeline.settings).model_fields)
             else:
                 described = self._describe(
                     key for step in steps for key in step.setting_keys(self.pipeline.settings).values()
                 )
-            if History in asset.parameters.values() and self.pipeline.reviews.is_file():
+            if History in kinds and self.pipeline.reviews.is_file():
                 described.inputs["reviews"] = hash_file(self.pipeline.reviews)
             described.code = self._index.hashes(step.function for step in steps)
             self._own_ingredients[asset.name] = described

@@ -85,6 +85,16 @@ class Addresses:
         return f"http://127.0.0.1:{self.ports[name]}"
 
 
+@dataclass(frozen=True)
+class DagsterRun:
+    id: str
+    server: str
+
+    @property
+    def url(self) -> str:
+        return f"{self.server.rstrip('/')}/runs/{self.id}"
+
+
 def without_password(url: str) -> str:
     return re.sub(r"//[^/]*@", "//", url)
 

@@ -9,9 +9,9 @@ from typing import Literal
 
 from filelock import Timeout
 
-from studyline.errors import InputError, UnavailableError, listing
+from studyline.errors import InputError, listing
 from studyline.evidence.provenance import Provenance
-from studyline.orchestration.code import edited_since_start
+from studyline.orchestration.code import refuse_edited
 from studyline.orchestration.environment import git_state
 from studyline.orchestration.pipeline import Pipeline
 from studyline.orchestration.places import place_for
@@ -114,8 +114,7 @@ class Runner:
         plan, kept = plans.pop(asset.name), self._store.kept(work)
         reasons = ["it was forced"] * (asset.name in self.forced) + plan.reasons
         self.planner.inputs.refuse_absent(asset, reasons)
-        if edited := edited_since_start(plan.ingredients.code):
-            raise UnavailableError(f"The code of {listing(edited)} was edited during this run. Run it again to go on.")
+        refuse_edited(plan.ingredients.code)
         self.say(f"{asset.name}: running, because {'; '.join(reasons)}")
         if kept.exists():
             self.say(f"{asset.name}: going on from the work of a run that was stopped")
@@ -124,7 +123,7 @@ class Runner:
         with self._store.scratch(work) as scratch:
             settings, origin = self.pipeline.settings, self._origin(plans)
             places = scratch, kept, self._store.kept("lasting"), self.pipeline.reviews
-            task = Task(asset.name, settings, plan.ingredients, folders, origin, *places)
+            task = Task(self.pipeline.workspace.root, asset.name, settings, plan.ingredients, folders, origin, *places)
             try:
                 with self._waiting():
                     made = self._place(task, lambda message: self.say(f"{asset.name}: {message}"))

@@ -1,17 +1,17 @@
 """What a study's asset module declares. Dagster is imported only when `definitions` turns it into assets."""
 
 import inspect
-import pkgutil
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from importlib import import_module
+from contextlib import suppress
+from dataclasses import KW_ONLY, dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from studyline.errors import InputError, missing_extra, suggestion
 from studyline.evidence.provenance import Provenance
-from studyline.kept import Kept
+from studyline.kept import NOTHING_KEPT, Kept
+from studyline.progress import Say, say
 from studyline.review.desk import Desk
 from studyline.review.history import History
 from studyline.settings import Compute, PipelineSettings
@@ -26,23 +26,22 @@ if TYPE_CHECKING:
 Role = Literal["data", "model", "evaluation", "report"]
 Folders = dict[tuple[str, ...], Path]
 """All the folders of an asset that is made for `each` item, by the items' names."""
-_PACKAGE = "studyline.assets"
 
 
 @dataclass(frozen=True)
 class Context:
-    """What a step may use without making its output stale."""
+    """What a step may use without making its output stale. In a notebook or a test, `Context(folder)` will do."""
 
     folder: Path
     """Empty at first. It becomes the asset's folder once the step and its checks have succeeded."""
-    restricted: bool
-    compute: Compute
-    progress: Callable[[str], None]
-    kept: Kept
+    restricted: bool = False
+    compute: Compute = field(default_factory=Compute)
+    progress: Say = say
+    kept: Kept = NOTHING_KEPT
     """For partial work. It is there again if the step is killed and rerun, and removed once the step has succeeded."""
-    lasting: Kept
+    lasting: Kept = NOTHING_KEPT
     """For small, costly results that later runs of the same code can use. Place each under all else that decides it."""
-    calls: Path
+    calls: Path | None = None
     """The language-model client's cache. Replies are kept by their prompts, so no change of code pays for one again."""
     items: Mapping[str, str] = field(default_factory=dict)
     """The name of the item that the step is for, in each section that its asset repeats over."""
@@ -52,6 +51,9 @@ class Context:
     """Shown by every run that uses the output, and at the top of the report. They must hold no one's data."""
     curves: dict[str, list[float]] = field(default_factory=dict)
     """Training curves for MLflow."""
+
+
+SUPPLIED = (Context, Provenance, History)
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,12 @@ class Step:
 
     @property
     def parameters(self) -> dict[str, Any]:
-        return {name: parameter.annotation for name, parameter in inspect.signature(self.function).parameters.items()}
+        """Their types. Unlike `get_type_hints`, this leaves the return type alone, which may not be imported."""
+        kinds = {name: parameter.annotation for name, parameter in inspect.signature(self.function).parameters.items()}
+        for name in (name for name, kind in kinds.items() if isinstance(kind, str)):
+            with suppress(NameError):
+                kinds[name] = eval(kinds[name], inspect.unwrap(self.function).__globals__)
+        return kinds
 
     @property
     def upstream(self) -> list[str]:
@@ -90,11 +97,10 @@ class Step:
         fields = type(settings).model_fields
         by_type = {described.annotation: key for key, described in fields.items()}
         by_type |= {type(setting(settings, key)): key for key in map(".".join, self.items.items())}
-        supplied = (Path, Folders, Context, Provenance, History, type(settings))
         return {
             name: name if name in fields else by_type[kind]
             for name, kind in self.parameters.items()
-            if kind not in supplied
+            if name not in self.reads and kind not in (*SUPPLIED, type(settings))
         }
 
     def call(self, settings: PipelineSettings, folders: dict[str, Path], *given: Context | Provenance | History) -> Any:
@@ -155,22 +161,28 @@ class Extra(NamedTuple):
 
 @dataclass(frozen=True)
 class Study:
+    """A study's steps and settings. Its asset module sets `STUDY` to one."""
+
     summary: str
     settings: type[PipelineSettings]
     assets: Sequence[Asset]
     """Each after those that it depends on."""
-    checks: Sequence[Check]
-    draft: Callable[[Path, str, dict[str, object]], str]
+    checks: Sequence[Check] = ()
+    _: KW_ONLY
+    draft: Callable[[Path, str, dict[str, object]], str] | None = None
     """A pipeline file, from a user's data, the path to write for it, and the `--read` options."""
-    predict: "Callable[[Path, Any, Any, dict[str, object]], pl.DataFrame] | None" = None
-    """Predictions, from the model's folder, a path or data frame, the settings if known, and `--read`."""
+    predict: "Callable[..., Any] | None" = None
+    """A polars or pandas data frame, from the model's folder and a path or data frame.
+
+    A parameter `options` gets `--read`, and one called `settings` the pipeline's, or None where MLflow serves it.
+    """
     rescore: "Callable[..., list[Validation]] | None" = None
     """Given models' folders, and by name those upstream of the model, each one's score on the same validation rows.
 
     It raises `InputError` if one cannot be scored on them.
     """
     headline: Sequence[str] = ()
-    """The metrics that `compare` shows, where * stands for anything."""
+    """The metrics that `compare` shows, where * stands for anything. By default, the first three."""
     review: Callable[[Any, Path], Desk] | None = None
     """What `studyline review` shows, from the settings and the folder of the pipeline's assets."""
     tools: "Callable[[], typer.Typer] | None" = None
@@ -180,6 +192,24 @@ class Study:
     def require_extra(self) -> None:
         if self.extra and (absent := [module for module in self.extra.modules if not find_spec(module)]):
             raise InputError(missing_extra(absent[0], self.extra.name))
+
+    def predictions(self, model: Path, data: Any, settings: Any, options: dict[str, object]) -> "pl.DataFrame":
+        import polars as pl
+
+        if not self.predict:
+            raise InputError("The study keeps no model to predict with.")
+        asked = inspect.signature(self.predict).parameters
+        if options and "options" not in asked:
+            raise InputError("--read: this study's `predict` takes no options.")
+        given = {"settings": settings, "options": options}
+        return pl.DataFrame(self.predict(model, data, **{name: given[name] for name in given if name in asked}))
+
+    def declares(self, name: str) -> bool:
+        return any(asset.function.__name__ == name for asset in self.assets)
+
+    def is_input(self, parameter: str, kind: object) -> bool:
+        """Whether a `Path` parameter is a setting, since no asset has its name."""
+        return kind is Path and parameter in self.settings.model_fields and not self.declares(parameter)
 
     def asset(self, name: str) -> Asset:
         by_name = {asset.name: asset for asset in self.assets}
@@ -200,22 +230,3 @@ class Study:
             if asset.name in needed:
                 needed.update(asset.upstream)
         return [asset for asset in self.assets if asset.name in needed]
-
-
-def study_names() -> list[str]:
-    modules = pkgutil.iter_modules(import_module(_PACKAGE).__path__)
-    return sorted(module.name for module in modules if module.name != "definitions")
-
-
-def find_study(name: str) -> Study:
-    if name not in study_names():
-        raise InputError(f"There is no study '{name}'. {suggestion(name, study_names())}")
-    study: Study = import_module(f"{_PACKAGE}.{name}").STUDY
-    return study
-
-
-def predict_with(study: str, model: Path, table: Any) -> Any:
-    """A pandas data frame of predictions. Models stored in MLflow call this."""
-    predict = find_study(study).predict
-    assert predict
-    return predict(model, table, None, {}).to_pandas()

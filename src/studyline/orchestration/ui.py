@@ -1,6 +1,5 @@
 """`studyline ui`: Dagster's web server and daemon, MLflow's server and the reports, on loopback."""
 
-import json
 import os
 import signal
 import threading
@@ -8,11 +7,13 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from http.client import HTTPConnection, HTTPException
+from pathlib import Path
 
+import requests
 from filelock import Timeout
 
 from studyline.errors import InputError, UnavailableError
+from studyline.orchestration import workspace_code
 from studyline.orchestration.pipeline import load_all
 from studyline.orchestration.report_server import report_server
 from studyline.orchestration.servers import Servers, is_free
@@ -86,18 +87,20 @@ def _await_answers(servers: Servers, addresses: Addresses, stop: threading.Event
 
 def _supervise(workspace: Workspace, servers: Servers, addresses: Addresses, say: Say, stop: threading.Event) -> None:
     """The daemon reloads the pipelines every minute by itself. The web server has to be told."""
-    known = _pipeline_times(workspace)
+    known = _edit_times(workspace)
     while not stop.wait(1):
         servers.check()
-        if (found := _pipeline_times(workspace)) != known:
+        if (found := _edit_times(workspace)) != known:
             known = found
+            workspace_code.forget()
             _name_disabled(workspace, say)
             _answers(addresses.ports["dagster"], "/graphql", {"query": "mutation { reloadWorkspace { __typename } }"})
 
 
-def _pipeline_times(workspace: Workspace) -> list[tuple[str, int]]:
+def _edit_times(workspace: Workspace) -> list[tuple[Path, int]]:
     with suppress(FileNotFoundError):  # an editor is replacing one
-        return [(name, file.stat().st_mtime_ns) for name, file in workspace.pipeline_files().items()]
+        files = [*workspace.pipeline_files().values(), *sorted(workspace.studies.rglob("*.py"))]
+        return [(file, file.stat().st_mtime_ns) for file in files]
     return []
 
 
@@ -107,13 +110,10 @@ def _name_disabled(workspace: Workspace, say: Say) -> None:
             say(f"warning: the pipeline {name} is left out, and so is any schedule of it. {pipeline}")
 
 
-def _answers(port: int, path: str, posted: object = None) -> bool:
-    connection = HTTPConnection("127.0.0.1", port, timeout=30)
-    try:
-        body = json.dumps(posted) if posted else None
-        connection.request("POST" if posted else "GET", path, body, {"Content-Type": "application/json"})
-        return connection.getresponse().status == 200
-    except (OSError, HTTPException):
-        return False
-    finally:
-        connection.close()
+def _answers(port: int, path: str, posted: dict[str, str] | None = None) -> bool:
+    with requests.Session() as session, suppress(requests.RequestException):
+        session.trust_env = False  # a proxy would not reach this machine's loopback
+        return bool(
+            session.request("POST" if posted else "GET", f"http://127.0.0.1:{port}{path}", json=posted, timeout=30).ok
+        )
+    return False

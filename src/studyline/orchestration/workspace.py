@@ -19,17 +19,22 @@ class Workspace:
             raise InputError(f"{self.root}: a workspace's path cannot hold ? or a code such as %20. Rename the folder.")
 
     @classmethod
+    def at(cls, folder: Path) -> Self | None:
+        return cls(folder) if (folder / "workspace.yaml").is_file() and (folder / "pipelines").is_dir() else None
+
+    @classmethod
     def find(cls) -> Self:
-        """The current folder, or its nearest parent that is a workspace."""
-        here = Path.cwd()
-        for folder in (here, *here.parents):
-            if (folder / "workspace.yaml").is_file() and (folder / "pipelines").is_dir():
-                return cls(folder)
-        raise InputError(f"{here} is not in a workspace. Change to one, or make one with `studyline init DIR`.")
+        if root := nearest_root():
+            return cls(root)
+        raise InputError(f"{Path.cwd()} is not in a workspace. Change to one, or make one with `studyline init DIR`.")
 
     @property
     def pipelines(self) -> Path:
         return self.root / "pipelines"
+
+    @property
+    def studies(self) -> Path:
+        return self.root / "studies"
 
     @property
     def data(self) -> Path:
@@ -55,6 +60,11 @@ class Workspace:
     def relative(self, path: Path) -> str:
         """A path as files in the workspace name it: from the root, unless it lies outside."""
         return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
+
+
+def nearest_root() -> Path | None:
+    """The current folder, or its nearest parent that is a workspace."""
+    return next(filter(Workspace.at, (Path.cwd(), *Path.cwd().parents)), None)
 
 
 def write_whole(path: Path, text: str) -> None:

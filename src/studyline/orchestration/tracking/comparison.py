@@ -14,7 +14,7 @@ from studyline.orchestration.services import Addresses
 from studyline.orchestration.tracking import records
 from studyline.orchestration.tracking.client import Tracker, connect
 
-_SHORT_HASH = 8
+_SHORT_HASH, _USUAL_METRICS = 8, 3
 
 
 class Compared(BaseModel):
@@ -50,7 +50,8 @@ def compare(pipeline: Pipeline, metrics: Sequence[str] = (), recipes: Collection
 
     model = pipeline.study.with_role("model")
     differing = [key for key in _union(found, "settings") if len({each.settings.get(key) for each in found}) > 1]
-    shown = _matching(_union(found, "metrics"), metrics, pipeline.study.headline)
+    names = _union(found, "metrics")
+    shown = _matching(names, metrics, pipeline.study.headline or names[:_USUAL_METRICS])
     for each, run in zip(found, runs, strict=True):
         each.settings = {key: each.settings.get(key) for key in differing}
         each.metrics = {name: each.metrics[name] for name in shown if name in each.metrics}

@@ -8,7 +8,7 @@ from studyline.errors import InputError, UnavailableError
 from studyline.evidence.validation import Validation
 from studyline.orchestration.pipeline import load_pipeline
 from studyline.orchestration.planning import Planner
-from studyline.orchestration.services import Services
+from studyline.orchestration.services import DagsterRun, Services
 from studyline.orchestration.steps import Outcome, Runner
 from studyline.orchestration.study import Asset
 from studyline.orchestration.tracking.database import Database, DatabaseRecords
@@ -24,7 +24,9 @@ from studyline.orchestration.tracking.records import (
 )
 
 
-def record(runner: Runner, asset: Asset, outcome: Outcome, dagster_run: str, parent: str | None) -> TrackedRun | None:
+def record(
+    runner: Runner, asset: Asset, outcome: Outcome, dagster_run: DagsterRun, parent: str | None
+) -> TrackedRun | None:
     """None, with a warning, if MLflow is out of reach. The next run that reaches it makes up for that."""
     entry = _Entry(runner, asset, outcome, parent)
     try:
@@ -59,7 +61,7 @@ class _Entry:
                 return run
         return None
 
-    def add(self, dagster_run: str) -> TrackedRun:
+    def add(self, dagster_run: DagsterRun) -> TrackedRun:
         from studyline.orchestration.tracking import champion, client, writer  # MLflow takes seconds to import
 
         planner, pipeline = self.runner.planner, self.runner.pipeline

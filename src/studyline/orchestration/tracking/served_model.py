@@ -8,13 +8,14 @@ from pathlib import Path
 import mlflow
 from mlflow.pyfunc.model import PythonModel, PythonModelContext
 
-from studyline.orchestration.study import predict_with
+from studyline.orchestration.serving import predict_with
 
 
 class StudyModel(PythonModel):
     # MLflow would derive a schema from type hints, and the columns depend on the model.
     def predict(self, context: PythonModelContext, model_input, params=None):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN201
-        return predict_with(context.model_config["study"], Path(context.artifacts["model"]), model_input)
+        folders = {name: Path(folder) for name, folder in context.artifacts.items()}
+        return predict_with(context.model_config["study"], folders["model"], model_input, folders.get("code"))
 
 
 mlflow.models.set_model(StudyModel())

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import tempfile
 import time
 import warnings
@@ -14,8 +15,9 @@ from studyline import __version__
 from studyline.evidence.results import Results
 from studyline.evidence.validation import Validation
 from studyline.orchestration.environment import git_state
+from studyline.orchestration.pipeline import Pipeline
 from studyline.orchestration.planning import Planner
-from studyline.orchestration.services import Addresses
+from studyline.orchestration.services import DagsterRun
 from studyline.orchestration.steps import Outcome
 from studyline.orchestration.study import Asset
 from studyline.orchestration.tracking.client import Tracker, tracked_run, tracked_version
@@ -33,7 +35,7 @@ from studyline.orchestration.tracking.records import (
 LONGEST_VALUE = 6000
 
 
-def start_run(tracker: Tracker, planner: Planner, dagster_run: str) -> TrackedRun:
+def start_run(tracker: Tracker, planner: Planner, dagster_run: DagsterRun) -> TrackedRun:
     pipeline, recipe = planner.pipeline, planner.recipe
     tags = {
         RECIPE_TAG: recipe.fingerprint,
@@ -42,8 +44,8 @@ def start_run(tracker: Tracker, planner: Planner, dagster_run: str) -> TrackedRu
         "mlflow.source.name": pipeline.file.name,
         "mlflow.source.git.commit": _commit(planner),
         "studyline.overrides": " ".join(pipeline.overrides)[:LONGEST_VALUE],
-        "dagster.run_id": dagster_run,
-        "mlflow.note.content": f"[Dagster run]({Addresses.of(pipeline.workspace).dagster}/runs/{dagster_run})",
+        "dagster.run_id": dagster_run.id,
+        "mlflow.note.content": f"[Dagster run]({dagster_run.url})",
         **{_key(INPUT_TAG + key): f"sha256:{digest}" for key, digest in recipe.inputs.items()},
     }
     name = f"{pipeline.name}-{recipe.fingerprint[:8]}"
@@ -77,15 +79,23 @@ def register(tracker: Tracker, planner: Planner, run: TrackedRun, outcome: Outco
         mlflow.pyfunc.save_model(
             f"{scratch}/model",
             python_model=str(Path(__file__).with_name("served_model.py")),
-            artifacts={"model": str(outcome.folder)},
+            artifacts={"model": str(outcome.folder)} | _own_code(pipeline, Path(scratch, "code")),
             model_config={"study": pipeline.settings.study},
-            pip_requirements=[f"studyline>={__version__}"],
+            pip_requirements=[f"studyline>={__version__}", *filter(None, [pipeline.found.requirement])],
         )
         tracker.client.log_artifacts(run.id, f"{scratch}/model", location)
     if not tracker.is_registered():
         tracker.client.create_registered_model(pipeline.name, description=pipeline.study.summary)
     source = f"{run.artifacts}/{location}"
     return tracked_version(tracker.client.create_model_version(pipeline.name, source, run.id, {CONTENT_TAG: content}))
+
+
+def _own_code(pipeline: Pipeline, folder: Path) -> dict[str, str]:
+    """A workspace's study travels with its model, which then loads anywhere, whatever becomes of the study."""
+    for file in pipeline.found.files:
+        (copy := folder / pipeline.workspace.relative(file)).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, copy)
+    return {"code": str(folder)} if pipeline.found.files else {}
 
 
 def _describe(tracker: Tracker, planner: Planner, run: TrackedRun, environment: dict[str, str]) -> None:

@@ -5,15 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
-
 from studyline.errors import InputError
 from studyline.orchestration.code import CODE_FOLDERS
 from studyline.orchestration.pipeline import Pipeline, load_all
 from studyline.orchestration.versioning.raw_inputs import keep_home, overlap
 from studyline.orchestration.workspace import Workspace, write_whole
-from studyline.yaml_files import dump_yaml
+from studyline.yaml_files import dump_yaml, parse_yaml
 
 Stage = dict[str, Any]
 _HEADER = "# Studyline rewrites the stages that run it, from pipelines/. It keeps any others, without their comments.\n"
@@ -32,8 +29,8 @@ def write_stages(workspace: Workspace) -> list[Path]:
         for name, pipeline in pipelines.items():
             if isinstance(pipeline, Pipeline) and (name not in stages or _is_ours(name, stages[name])):
                 stages[name] = _stage_of(pipeline, committed, restricted)
-        document |= {"stages": stages} | _diffed(workspace, document)
-        write_whole(workspace.root / "dvc.yaml", _HEADER + dump_yaml(document))
+        if (wanted := document | {"stages": stages} | _diffed(workspace, document)) != document:
+            write_whole(workspace.root / "dvc.yaml", _HEADER + dump_yaml(wanted))
         keep_home(workspace, restricted)
     return restricted
 
@@ -54,11 +51,15 @@ def refuse_taken_name(workspace: Workspace, name: str) -> None:
         raise InputError(f"dvc.yaml has a stage of your own called '{name}'. Rename it, or the pipeline.")
 
 
-def stage_is_outdated(pipeline: Pipeline) -> bool:
-    workspace = pipeline.workspace
-    if pipeline.is_variant or (stage := _read(workspace)["stages"].get(pipeline.name)) is None:
-        return False
-    return bool(stage != _stage_of(pipeline, _committed(workspace), _restricted_inputs(workspace, load_all(workspace))))
+def outdated_stages(workspace: Workspace, pipelines: Mapping[str, Pipeline | InputError]) -> list[str]:
+    """Among all the workspace's pipelines, as `load_all` gives them."""
+    stages, committed = _read(workspace)["stages"], _committed(workspace)
+    restricted = _restricted_inputs(workspace, pipelines)
+    return [
+        name
+        for name, each in pipelines.items()
+        if isinstance(each, Pipeline) and name in stages and stages[name] != _stage_of(each, committed, restricted)
+    ]
 
 
 def _stage_of(pipeline: Pipeline, committed: set[str], restricted: list[Path]) -> Stage:
@@ -89,7 +90,8 @@ def dependencies(pipeline: Pipeline) -> list[Path]:
         folder for folder in CODE_FOLDERS if folder.is_relative_to(root) and "site-packages" not in folder.parts
     ]
     reviews = [pipeline.reviews] if pipeline.reviews.is_file() else []
-    return list(dict.fromkeys([pipeline.file, *reviews, *_fixed_inputs(pipeline), *in_checkout]))
+    own_code = [file for file in pipeline.found.files if file.stat().st_size]  # DVC warns of an empty one
+    return list(dict.fromkeys([pipeline.file, *reviews, *_fixed_inputs(pipeline), *own_code, *in_checkout]))
 
 
 def _diffed(workspace: Workspace, document: dict[str, Any]) -> dict[str, list[Any]]:
@@ -122,18 +124,18 @@ def _fixed_inputs(pipeline: Pipeline) -> list[Path]:
 def _read(workspace: Workspace) -> dict[str, Any]:
     file = workspace.root / "dvc.yaml"
     try:
-        document = dict((YAML(typ="safe", pure=True).load(file) if file.is_file() else None) or {})
+        document = dict((parse_yaml(file.read_bytes(), file.name) if file.is_file() else None) or {})
         return document | {"stages": {name: dict(stage) for name, stage in (document.get("stages") or {}).items()}}
-    except (YAMLError, AttributeError, TypeError, ValueError):
+    except (InputError, AttributeError, TypeError, ValueError):
         raise InputError("dvc.yaml is not a valid DVC file. Mend it, or delete it to have it made again.") from None
 
 
 def _committed(workspace: Workspace) -> set[str]:
     """The outputs that `dvc.lock` has a hash for. If it is faulty, DVC will say so."""
     try:
-        stages = YAML(typ="safe", pure=True).load(workspace.root / "dvc.lock")["stages"]
+        stages = parse_yaml((workspace.root / "dvc.lock").read_bytes(), "dvc.lock")["stages"]
         return {out["path"] for stage in stages.values() for out in stage.get("outs", [])}
-    except (OSError, YAMLError, AttributeError, KeyError, TypeError):
+    except (OSError, InputError, AttributeError, KeyError, TypeError):
         return set()
 
 

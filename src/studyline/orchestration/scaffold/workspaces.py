@@ -1,16 +1,16 @@
-"""Making a workspace, and new pipeline files in it."""
+"""Making a workspace."""
 
 import shutil
 import subprocess
 import sys
 import warnings
-from importlib.resources import files
 from pathlib import Path
 
 from studyline.errors import InputError
-from studyline.orchestration.pipeline import check_name
-from studyline.orchestration.study import find_study, study_names
-from studyline.orchestration.versioning import refuse_taken_name, write_stages
+from studyline.orchestration.catalogue import shipped_names
+from studyline.orchestration.scaffold.pipelines import demo
+from studyline.orchestration.schema import write_schema
+from studyline.orchestration.versioning import write_stages
 from studyline.orchestration.workspace import Workspace
 
 WORKSPACE_FILES = {
@@ -40,6 +40,7 @@ GIT_IGNORES = """\
 !/mlflow/README.md
 /.dagster/
 /studyline.yaml
+__pycache__/
 """
 
 
@@ -48,7 +49,7 @@ def create_workspace(folder: Path) -> Workspace:
     if not shutil.which("git"):
         raise InputError("A workspace needs Git, which is not installed. Install it, and try again.")
     workspace = Workspace(folder.resolve())
-    demos = {f"pipelines/{study}.yaml": _demo(study) for study in study_names()}
+    demos = {f"pipelines/{study}.yaml": demo(study) for study in shipped_names()}
     try:
         (workspace.data / "raw").mkdir(parents=True, exist_ok=True)
         for name, text in (WORKSPACE_FILES | demos).items():
@@ -71,28 +72,6 @@ def create_workspace(folder: Path) -> Workspace:
     if not (workspace.root / ".dvc").exists():
         subprocess.run([sys.executable, "-P", "-m", "dvc", "init"], cwd=workspace.root, check=True, capture_output=True)
         (workspace.root / ".dvc" / "config").write_text("[core]\n    analytics = false\n    check_update = false\n")
+    write_schema(workspace)
     write_stages(workspace)
     return workspace
-
-
-def create_pipeline(workspace: Workspace, name: str, study: str, data: Path | None, options: dict[str, object]) -> Path:
-    """A file drafted from the data or, with none, a copy of the study's demo."""
-    check_name(name)
-    if name in workspace.pipeline_files():
-        raise InputError(f"The pipeline '{name}' exists. Edit it, or choose another name.")
-    refuse_taken_name(workspace, name)
-    study = study.lower()
-    found = find_study(study)
-    try:
-        found.require_extra()
-    except InputError as error:
-        raise InputError(f"--study {study}: {error}") from None
-    text = found.draft(data, workspace.relative(data), options) if data else _demo(study)
-    file = workspace.pipelines / f"{name}.yaml"
-    file.write_text(text, encoding="utf-8")
-    write_stages(workspace)
-    return file
-
-
-def _demo(study: str) -> str:
-    return files("studyline.pipelines").joinpath(f"{study}.yaml").read_text(encoding="utf-8")

@@ -1,0 +1,32 @@
+from .errors import InputError as InputError
+from .evidence.figures import house_style as house_style
+from .evidence.intervals import Bootstrap as Bootstrap
+from .evidence.provenance import Provenance as Provenance
+from .evidence.report import Section as Section
+from .evidence.report import write_report as write_report
+from .evidence.results import Claim as Claim
+from .evidence.results import Estimate as Estimate
+from .evidence.results import Results as Results
+from .evidence.rules import Rule as Rule
+from .evidence.rules import Suite as Suite
+from .evidence.splits import assign_folds as assign_folds
+from .evidence.splits import assign_parts as assign_parts
+from .evidence.validation import Validation as Validation
+from .learning.fit import fit as fit
+from .learning.fit import repeatable as repeatable
+from .learning.weights import load_module as load_module
+from .learning.weights import save_module as save_module
+from .orchestration.definitions import dagster_definitions as dagster_definitions
+from .orchestration.study import Context as Context
+from .orchestration.study import Folders as Folders
+from .orchestration.study import Study as Study
+from .orchestration.study import asset as asset
+from .orchestration.study import asset_check as asset_check
+from .settings import InputPath as InputPath
+from .settings import Names as Names
+from .settings import PipelineSettings as PipelineSettings
+from .settings import Settings as Settings
+from .sources.columns import read_columns as read_columns
+from .sources.settings import TableFile as TableFile
+
+__version__: str
