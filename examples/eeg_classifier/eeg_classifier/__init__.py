@@ -1,0 +1,1 @@
+"""Labels for whole recordings, from EEG-X's embeddings of their windows."""
