@@ -40,14 +40,14 @@ def stream_rows(
     exact_header = next(islice(csv.reader(opening, delimiter=found.separator), found.row - 1, None), None)
     padded = exact_header != found.header
     records = csv.reader(chain(opening, later_lines), delimiter=found.separator, skipinitialspace=padded, strict=True)
-    named, width, row, row_width = _named_width(found), len(found.header), 0, 0
+    widths, row, first_width = _Widths(found, file), 0, None
     try:
         for row, record in enumerate(records, 1):
             if row <= found.row or not any(cell and not cell.isspace() for cell in record):
                 continue
-            row_width = row_width or max(len(record), width)
-            if len(record) < named or max(len(record), width) != row_width or any(map(str.strip, record[width:])):
-                raise _ragged(file, [row], found)
+            width = widths.of(record)
+            if width is None or width != (first_width := first_width or width):
+                raise widths.fault([row])
             yield row, record
     except csv.Error as error:
         if "field limit" in str(error):
@@ -58,10 +58,6 @@ def stream_rows(
         raise _open_quote(file, row + 1) from None
 
 
-def _named_width(found: TextHeader) -> int:
-    return max(index + 1 for index, name in enumerate(found.header) if name.strip())
-
-
 def _open_quote(file: str, row: int) -> InputError:
     return InputError(
         f"{file}, row {row}: a cell opens with a quote but does not end with one. Remove the stray quote, or copy the "
@@ -69,11 +65,27 @@ def _open_quote(file: str, row: int) -> InputError:
     )
 
 
-def _ragged(file: str, rows: Sequence[int], found: TextHeader) -> InputError:
-    return InputError(
-        f"{file}, {rows_phrase(rows)}: expected {_named_width(found)} cells, as in the header. "
-        "Look for a cut-off file, a note under the table or a separator inside an unquoted cell."
-    )
+class _Widths:
+    """The rule for a row's width: a cell under every name, nothing beyond the header, and the same in all rows.
+
+    So spare separators may end every row. On only some, they are as likely the comma of an unquoted 71,5.
+    """
+
+    def __init__(self, found: TextHeader, file: str) -> None:
+        self._file, self._whole = file, len(found.header)
+        self._named = max(index + 1 for index, name in enumerate(found.header) if name.strip())
+
+    def of(self, record: list[str]) -> int | None:
+        """The width that the other rows must share, or None if this one is ragged in itself."""
+        if len(record) < self._named or any(map(str.strip, record[self._whole :])):
+            return None
+        return max(len(record), self._whole)
+
+    def fault(self, rows: Sequence[int]) -> InputError:
+        return InputError(
+            f"{self._file}, {rows_phrase(rows)}: expected {self._named} cells, as in the header. "
+            "Look for a cut-off file, a note under the table or a separator inside an unquoted cell."
+        )
 
 
 class _Body:
@@ -82,7 +94,7 @@ class _Body:
     def __init__(self, found: TextHeader, kept: Sequence[int], file: str) -> None:
         self._found, self._kept, self._file = found, kept, file
         self._width = len(found.header)
-        self._named_width = _named_width(found)
+        self._widths = _Widths(found, file)
         self._bytes = io.BytesIO()
         self._text = io.TextIOWrapper(self._bytes, encoding="utf-8", newline="", write_through=True)
         self._rows_read = 0
@@ -131,18 +143,17 @@ class _Body:
                 raise _open_quote(self._file, self._rows_read) from None
             if self._rows_read <= self._found.row or not any(map(str.strip, record)):
                 continue
-            if len(record) < self._named_width or any(map(str.strip, record[self._width :])):
+            if (width := self._widths.of(record)) is None:
                 self._ragged.append(self._rows_read)
                 continue
             record += [""] * (self._width - len(record))
-            self._rows_by_width.setdefault(len(record), []).append(self._rows_read)
+            self._rows_by_width.setdefault(width, []).append(self._rows_read)
             writer.writerow([self._rows_read, *(record[index] for index in self._kept)])
 
     def cells(self) -> pl.DataFrame:
-        # Spare separators may end every row. On only some, they are as likely the comma of an unquoted 71,5.
         wider = (self._rows_by_width[width] for width in sorted(self._rows_by_width)[1:])
         if ragged := sorted(chain(self._ragged, *wider)):
-            raise _ragged(self._file, ragged, self._found)
+            raise self._widths.fault(ragged)
         schema = pl.Schema({ROW: pl.Int64} | dict.fromkeys(map(str, self._kept), pl.String))
         body = self._bytes.getvalue()
         return pl.read_csv(body, has_header=False, schema=schema) if body else pl.DataFrame(schema=schema)

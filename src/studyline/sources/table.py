@@ -15,6 +15,9 @@ from studyline.sources.settings import Notation, TableFormat
 ROW = "_row"
 """The column that keeps each record's row number in its file, for messages."""
 
+TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+"""The words that count as numbers."""
+
 SHEET_CELL = pl.Struct({"text": pl.String, "number": pl.Float64})
 """A spreadsheet's cell holds one or the other. Its number has no decimal mark to be read."""
 
@@ -24,7 +27,6 @@ _BLANKS = ["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", ".", "-", "--
 _BLANK_NUMBERS = ["none", "missing"]  # as labels, these may mean something
 _BLANK_DATES = ["nat", "0000-00-00"]  # pandas' and MySQL's
 _DATE_ORDERS = ("month_first", "day_first")
-_TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _SUMMARY_LABELS = ["total", "totals", "grand total", "sum", "mean", "average"]
 _SUMMARY_ROWS = 5  # a mean may be followed by its SD, range and count
 _GROUPING_MARK = {".": ",", ",": "."}
@@ -194,7 +196,7 @@ class Table:
         if text.str.contains("[^0-9.,e+-]").any():  # tidying is slow, and most columns need none
             text = _text(text).str.normalize("NFKC").str.to_lowercase().str.replace("−", "-", literal=True)
         codes = _BLANKS + _BLANK_NUMBERS + [code.lower() for code in self._missing]
-        return _blank(text, text.is_in(codes)).replace(_TRUTH)
+        return _blank(text, text.is_in(codes)).replace(TRUTHS)
 
     def _numbers(self, columns: list[pl.Series], restricted: bool, faults: list[str]) -> dict[str, pl.Series]:
         columns = [_as_integers_if_plain(cells) for cells in columns]

@@ -9,7 +9,8 @@ import pytest
 from studyline.errors import InputError
 from studyline.sources import table_batches, table_files
 from studyline.sources.notes import reading
-from studyline.sources.notes.reading import SCHEMA, find_columns, read_notes
+from studyline.sources.notes.columns import find_columns
+from studyline.sources.notes.reading import SCHEMA, read_notes
 from studyline.sources.notes.settings import NoteFormat
 from studyline.sources.notes.storing import store_notes, write_sections
 

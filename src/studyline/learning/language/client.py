@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Collection, Generator, Sequence
+from collections.abc import Collection, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from functools import cached_property
@@ -16,6 +16,7 @@ from studyline.learning.language.messages import Dialogue, Prompt, Reply, T
 from studyline.learning.language.settings import LanguageModel, refuse_unapproved
 from studyline.learning.language.spending import Usage, worst_cost
 from studyline.learning.language.weights import Weights
+from studyline.progress import Say, silent
 from studyline.settings import Compute
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ class Client:
         restricted: bool = False,
         approved: Collection[str] = (),
         compute: Compute = Compute(),  # noqa: B008 - it is frozen
-        progress: Callable[[str], None] | None = None,
+        progress: Say = silent,
     ) -> None:
         try:
             refuse_unapproved(model, restricted, approved)
@@ -87,7 +88,7 @@ class Client:
             """Go on through the cache to a prompt that needs the model, in a later dialogue if this one ends."""
             nonlocal due
             while index is not None:
-                if self._progress and time.monotonic() >= due:
+                if time.monotonic() >= due:
                     self._progress(self._describe(len(results), len(dialogues)))
                     due = time.monotonic() + _PROGRESS_SECONDS
                 try:

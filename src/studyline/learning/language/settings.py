@@ -48,36 +48,44 @@ def _check_options(options: dict[str, JsonValue]) -> dict[str, JsonValue]:
 class LanguageModel(Settings):
     """A model on this machine, or one behind an OpenAI-compatible endpoint. A bare string is its name."""
 
-    model_config = ConfigDict(hide_input_in_errors=True)
+    # A model validator cannot tell the schema of its shorthand. Keywords about properties do not apply to a string.
+    model_config = ConfigDict(hide_input_in_errors=True, json_schema_extra={"type": ["object", "string"]})
 
     name: str | None = Field(None, min_length=1)
     """A Hugging Face id, or the endpoint's name for the model."""
     path: InputPath | None = None
-    """A folder of weights, in place of a name."""
+    """A folder of weights that `save_pretrained` wrote, in place of a name."""
     revision: str | None = Field(None, min_length=1)
-    """A commit on the hub. By default the one already downloaded, or else the newest."""
+    """A commit on the hub; by default the one already downloaded, or else the newest. Pin it, so that a colleague gets
+    the same weights."""
     endpoint: Annotated[str, AfterValidator(_check_endpoint)] | None = None
-    """A base URL, such as http://127.0.0.1:8000/v1."""
+    """The base URL of an OpenAI-compatible server, such as vLLM or llama.cpp: `http://127.0.0.1:8000/v1`."""
     key_variable: Annotated[str, AfterValidator(_check_variable)] | None = None
-    """The name of the environment variable that holds the key. Without it, no key is sent."""
+    """The name of the environment variable that holds the key, which is itself never stored. Without it, no key is
+    sent."""
     context_tokens: int | None = Field(None, ge=1)
-    """The most tokens in a prompt and its reply together, if fewer than the model or the server would take."""
+    """The most tokens in a prompt and its reply together, if fewer than the model's own limit. Set it for a server that
+    cuts prompts silently."""
     concurrency: int = Field(4, ge=1, le=256)
     """Requests that an endpoint is sent at once."""
     batch_size: int | None = Field(None, ge=1)
-    """Prompts that a local model answers at once; by default 1 on the CPU and 8 on a GPU."""
+    """Prompts that a local model answers at once; by default 1 on the CPU and 8 on a GPU. It runs on `compute.device`,
+    with `compute.threads`."""
     retries: int = Field(5, ge=0)
+    """Further attempts after a lost connection or a passing fault of the endpoint."""
     timeout_s: float = Field(300, gt=0)
+    """How long to wait for an endpoint's reply, in seconds."""
     prompt_price: float | None = Field(None, ge=0)
-    """For a million prompt tokens, in any currency."""
+    """The price of a million prompt tokens, in any currency."""
     reply_price: float | None = Field(None, ge=0)
-    """For a million reply tokens."""
+    """The price of a million reply tokens, in the same currency."""
     spending_cap: float | None = Field(None, ge=0)
-    """No call is made that could take the cost beyond this."""
+    """The most that one step may spend on this model. No call is made that could take the cost beyond it."""
     image_tokens: int = Field(5000, ge=1)
     """The most tokens that one image is charged as, which the cap sets aside for it."""
     options: Annotated[dict[str, JsonValue], AfterValidator(_check_options)] = Field(default_factory=dict)
-    """More fields for an endpoint's requests. They override temperature and max_tokens, and null removes a field."""
+    """More fields for each request to an endpoint, which override temperature and max_tokens. Null removes one, as in
+    `{max_tokens: null, max_completion_tokens: 4000}`."""
 
     @model_validator(mode="before")
     @classmethod

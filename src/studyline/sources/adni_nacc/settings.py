@@ -16,13 +16,14 @@ class ReadingRules(Notation):
     """How the tables of a download become one row for each visit."""
 
     window_days: int = Field(180, ge=0, le=36_500)
-    """The furthest that a scan or a sample may lie from its visit."""
+    """The furthest that a scan or a sample may lie from its visit, in days."""
     columns: dict[str, str] = Field(default_factory=dict)
-    """A documented column's name, alone or as TABLE.NAME, and what this release calls it."""
+    """A documented column's name, and what your release calls it. `NAME` serves every table that lacks the documented
+    column; `TABLE.NAME` serves one table, and overrules that column."""
     amyloid_from: Names = Field(AMYLOID_SOURCES, min_length=1)
-    """What may decide amyloid status, in order of preference."""
+    """What may decide amyloid status, in order of preference: `pet`, `csf` and `clinician`."""
     centiloid_threshold: float = 20
-    """A scan that comes without a status is positive from this value on."""
+    """A scan that has no status otherwise is positive from this many centiloids on."""
 
     @field_validator("columns")
     @classmethod
@@ -44,8 +45,11 @@ class Downloads(ReadingRules):
     """The folders into which ADNI's and NACC's tables were downloaded."""
 
     kind: Literal["adni_nacc"] = "adni_nacc"
+    """Selects this source."""
     adni: InputPath | None = None
+    """The folder of ADNI's tables, with zips extracted. Give this, `nacc` or both."""
     nacc: InputPath | None = None
+    """The folder of NACC's and SCAN's tables. It may be the same as `adni`."""
 
     @model_validator(mode="after")
     def _some_folder(self) -> Self:

@@ -12,8 +12,6 @@ from studyline.sources.notes.settings import NoteFormat
 from studyline.sources.table import ROW, SHEET_CELL, Table
 from studyline.sources.table_batches import Batch, read_batches
 
-__all__ = ["MAX_NOTE_CHARACTERS", "SCHEMA", "find_columns", "read_notes"]
-
 MAX_NOTE_CHARACTERS = 5_000_000
 _FULL_EXCEL_CELL = 32_767
 _IDENTIFIERS, _COUNTS, _TIMES = (

@@ -10,6 +10,7 @@ from pyarrow import parquet
 
 from studyline.errors import InputError, rows_phrase
 from studyline.exports import refuse_other_format, replacing, write_table
+from studyline.progress import Say
 from studyline.sources.notes.reading import SCHEMA
 from studyline.sources.notes.sections import SECTION_SCHEMA, section_table
 from studyline.sources.table import ROW
@@ -19,7 +20,7 @@ NOTES_BETWEEN_REPORTS = 10_000
 _Write = Callable[[pl.DataFrame], None]
 
 
-def store_notes(batches: Iterable[pl.DataFrame], folder: Path, progress: Callable[[str], None]) -> None:
+def store_notes(batches: Iterable[pl.DataFrame], folder: Path, progress: Say) -> None:
     """Write notes.parquet, with each note's number of characters, and sections.parquet."""
     folder.mkdir(parents=True, exist_ok=True)
     schema = pl.Schema({**SCHEMA, "characters": pl.Int64()})
@@ -32,7 +33,7 @@ def store_notes(batches: Iterable[pl.DataFrame], folder: Path, progress: Callabl
             add_sections(section_table(notes))
 
 
-def write_sections(batches: Iterable[pl.DataFrame], output: Path, progress: Callable[[str], None]) -> int:
+def write_sections(batches: Iterable[pl.DataFrame], output: Path, progress: Say) -> int:
     """Write note_id, section, start and end to a .csv or .parquet file, whole or not at all, and count its rows."""
     refuse_other_format(output)
     rows, seen = 0, [pl.DataFrame(schema=SCHEMA).select(ROW, "note_id")]
@@ -60,7 +61,7 @@ def _check_identifiers(notes: pl.DataFrame) -> None:
         raise InputError(*faults)
 
 
-def _reported(batches: Iterable[pl.DataFrame], progress: Callable[[str], None]) -> Iterator[pl.DataFrame]:
+def _reported(batches: Iterable[pl.DataFrame], progress: Say) -> Iterator[pl.DataFrame]:
     done = reported = 0
     for notes in batches:
         yield notes
