@@ -12,6 +12,7 @@ from studyline.settings import parse
 from studyline.sources.adni_nacc.settings import ReadingRules
 from studyline.sources.settings import TableFormat
 from studyline.studies.elpac.settings import (
+    Design,
     ElpacSettings,
     EvaluationSettings,
     FoldSettings,
@@ -27,12 +28,19 @@ if TYPE_CHECKING:
     from studyline.evidence.rules import Suite
     from studyline.evidence.validation import Validation
     from studyline.sources.frames import TableLike
+    from studyline.studies.elpac.method.training import Trainer
+
+
+def _trainer(context: Context, design: Design, training: TrainingSettings, seed: int) -> "Trainer":
+    from studyline.studies.elpac.method.training import Trainer
+
+    return Trainer(design, training, seed, context.compute, context.kept)
 
 
 @asset(role="data")
 def harmonised(context: Context, source: Source) -> None:
     """Everyone's visits, typed and in common units. Nothing in it is fitted."""
-    from studyline.studies.elpac.ingestion import ingest
+    from studyline.studies.elpac.data.ingestion import ingest
 
     context.metadata["dagster/row_count"] = ingest(source, context.folder, context.restricted, context.warnings)
 
@@ -40,7 +48,7 @@ def harmonised(context: Context, source: Source) -> None:
 @asset(role="data")
 def cohort(context: Context, harmonised: Path, source: Source) -> None:
     """The visits that meet the protocol's rules, with their outcomes and the attrition table."""
-    from studyline.studies.elpac.recruitment import recruit
+    from studyline.studies.elpac.data.recruitment import recruit
 
     recruited = recruit(harmonised, source, context.restricted, context.warnings)
     recruited.save(context.folder)
@@ -50,7 +58,7 @@ def cohort(context: Context, harmonised: Path, source: Source) -> None:
 @asset(role="data")
 def features(context: Context, cohort: Path) -> None:
     """All that the model may see, once it has passed the checks."""
-    from studyline.studies.elpac.cohort import Cohort
+    from studyline.studies.elpac.data.cohort import Cohort
 
     seen = Cohort.load(cohort).for_training()
     seen.save(context.folder)
@@ -60,8 +68,8 @@ def features(context: Context, cohort: Path) -> None:
 @asset_check(asset=features)
 def usable(cohort: Path) -> "list[Suite]":
     """Identifiers are present, values are possible, and there are enough people in every role."""
-    from studyline.studies.elpac.cohort import Cohort
-    from studyline.studies.elpac.quality import suites
+    from studyline.studies.elpac.data.cohort import Cohort
+    from studyline.studies.elpac.data.quality import suites
 
     checked = Cohort.load(cohort)
     return suites(checked.visits, checked.design, checked.source)
@@ -70,14 +78,13 @@ def usable(cohort: Path) -> "list[Suite]":
 @asset(role="model")
 def model(context: Context, features: Path, structure: ModelSettings, training: TrainingSettings, seed: int) -> None:
     """ELPAC fitted to everyone, with the evidence for any `auto` and the validation score that ranks it."""
-    from studyline.studies.elpac.cohort import Cohort
-    from studyline.studies.elpac.model_choice import add_validation
-    from studyline.studies.elpac.selection import choose_structure
-    from studyline.studies.elpac.structure import identifiability
-    from studyline.studies.elpac.training import Trainer
+    from studyline.studies.elpac.data.cohort import Cohort
+    from studyline.studies.elpac.evaluation.model_choice import add_validation
+    from studyline.studies.elpac.method.selection import choose_structure
+    from studyline.studies.elpac.method.structure import identifiability
 
     checked = Cohort.load(features)
-    trainer = Trainer(checked.design, training, seed, context.compute, context.kept)
+    trainer = _trainer(context, checked.design, training, seed)
     chosen, evidence = choose_structure(trainer, checked.visits, structure.within(checked.design), context.progress)
     fitted, curves = trainer.fit(checked.visits, chosen)
     fitted.save(context.folder)
@@ -94,12 +101,11 @@ def folds(
 ) -> None:
     """Every visit, scored by models, ablations and baselines that never saw the person."""
     from studyline.studies.elpac import Elpac
-    from studyline.studies.elpac.cohort import Cohort
-    from studyline.studies.elpac.folds import cross_validate
-    from studyline.studies.elpac.training import Trainer
+    from studyline.studies.elpac.data.cohort import Cohort
+    from studyline.studies.elpac.evaluation.folds import cross_validate
 
     checked = Cohort.load(features)
-    trainer = Trainer(checked.design, training, seed, context.compute, context.kept)
+    trainer = _trainer(context, checked.design, training, seed)
     held_out = cross_validate(trainer, checked.visits, Elpac.load(model), folds.count, context.progress)
     held_out.write_parquet(context.folder / "held_out.parquet", use_pyarrow=True)
 
@@ -108,12 +114,11 @@ def folds(
 def transfer(context: Context, features: Path, model: Path, training: TrainingSettings, seed: int) -> None:
     """Each cohort, scored by a model fitted to another. Empty unless there are several."""
     from studyline.studies.elpac import Elpac
-    from studyline.studies.elpac.cohort import Cohort
-    from studyline.studies.elpac.training import Trainer
-    from studyline.studies.elpac.transfer import across_cohorts
+    from studyline.studies.elpac.data.cohort import Cohort
+    from studyline.studies.elpac.evaluation.transfer import across_cohorts
 
     checked = Cohort.load(features)
-    trainer = Trainer(checked.design, training, seed, context.compute, context.kept)
+    trainer = _trainer(context, checked.design, training, seed)
     transferred = across_cohorts(trainer, checked.visits, Elpac.load(model).description.structure)
     transferred.write_parquet(context.folder / "transferred.parquet", use_pyarrow=True)
 
@@ -124,12 +129,11 @@ def resamples(
 ) -> None:
     """How well refits to resampled people agree with the model, and the bands that they give its curves."""
     from studyline.studies.elpac import Elpac
-    from studyline.studies.elpac.cohort import Cohort
-    from studyline.studies.elpac.stability import refit
-    from studyline.studies.elpac.training import Trainer
+    from studyline.studies.elpac.data.cohort import Cohort
+    from studyline.studies.elpac.evaluation.stability import refit
 
     checked = Cohort.load(features)
-    trainer = Trainer(checked.design, training, seed, context.compute, context.kept)
+    trainer = _trainer(context, checked.design, training, seed)
     refit(trainer, checked.visits, Elpac.load(model), stability.resamples, context.progress).save(context.folder)
 
 
@@ -145,7 +149,8 @@ def evaluation(
     seed: int,
 ) -> None:
     """Metrics, claims, out-of-fold stages and loadings."""
-    from studyline.studies.elpac.evaluation import Fits, evaluate, write_tables
+    from studyline.studies.elpac.evaluation.claims import evaluate
+    from studyline.studies.elpac.evaluation.fits import Fits, write_tables
 
     fits = Fits.load(cohort, model, folds, transfer, resamples)
     evaluate(fits, evaluation.resamples, seed).save(context.folder)
@@ -167,7 +172,7 @@ def report(
 ) -> None:
     """One HTML page of aggregates, with its figures, tables and methods beside it for a paper."""
     from studyline.evidence.results import Results
-    from studyline.studies.elpac.evaluation import Fits
+    from studyline.studies.elpac.evaluation.fits import Fits
     from studyline.studies.elpac.report.page import write
 
     fits = Fits.load(cohort, model, folds, transfer, resamples)
@@ -176,8 +181,8 @@ def report(
 
 
 def draft(data: Path, written_as: str, options: dict[str, object]) -> str:
-    from studyline.studies.elpac.draft import draft
-    from studyline.studies.elpac.draft_downloads import draft_downloads
+    from studyline.studies.elpac.tools.draft import draft
+    from studyline.studies.elpac.tools.draft_downloads import draft_downloads
 
     if data.is_dir():
         return draft_downloads(data, written_as, parse(ReadingRules, options, "--read"))
@@ -188,14 +193,14 @@ def predict(
     model: Path, table: "TableLike", settings: ElpacSettings | None, options: dict[str, object]
 ) -> "pl.DataFrame":
     from studyline.studies.elpac import Elpac
-    from studyline.studies.elpac.prediction import predict
+    from studyline.studies.elpac.tools.prediction import predict
 
     return predict(Elpac.load(model), table, settings, options)
 
 
 def rescore(models: list[Path], features: Path) -> "list[Validation]":
-    from studyline.studies.elpac.cohort import Cohort
-    from studyline.studies.elpac.model_choice import rescore
+    from studyline.studies.elpac.data.cohort import Cohort
+    from studyline.studies.elpac.evaluation.model_choice import rescore
 
     return rescore(models, Cohort.load(features))
 

@@ -26,13 +26,14 @@ from studyline.learning.workers import share
 from studyline.settings import Compute
 from studyline.sources.table import Table
 from studyline.studies import elpac
-from studyline.studies.elpac import structure
-from studyline.studies.elpac.cohort import type_cohort
+from studyline.studies.elpac.data.cohort import type_cohort
+from studyline.studies.elpac.data.simulation.downloads import simulate_downloads
+from studyline.studies.elpac.data.simulation.table import Simulation, simulate
+from studyline.studies.elpac.evaluation.scoring import loading_cosine
+from studyline.studies.elpac.evaluation.stability import refit
+from studyline.studies.elpac.method.training import Trainer
+from studyline.studies.elpac.settings import SIMULATED_DESIGN as DESIGN
 from studyline.studies.elpac.settings import SimulatedSource, StabilitySettings
-from studyline.studies.elpac.simulate import DESIGN, Simulation, simulate
-from studyline.studies.elpac.simulated.downloads import simulate_downloads
-from studyline.studies.elpac.stability import refit
-from studyline.studies.elpac.training import Trainer
 
 SIMULATION_SEEDS = range(1, 6)
 SELECTION_COHORTS = [SimulatedSource(seed=100 + n, subtypes=1 + n % 3, axes=2 * (n % 2)) for n in range(12)]
@@ -57,7 +58,7 @@ def simulated(seed: int) -> Figures:
         predicted = model.predict(actual.with_columns(pl.lit(None, pl.Float64).alias(name) for name in members))
         covered += [actual[name].is_between(predicted[f"{name}_low"], predicted[f"{name}_high"]) for name in members]
     return {
-        "loading_cosine": structure.loading_cosine(model, training.loadings),
+        "loading_cosine": loading_cosine(model, training.loadings),
         "hidden_modality_coverage": pl.concat([each.alias("covered") for each in covered]).mean(),
         **_stage_figures(model, refits.trajectories, test),
     }

@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 from studyline.studies.elpac import Design
-from studyline.studies.elpac.batches import Controls, combat
-from studyline.studies.elpac.standardise import Standardiser
+from studyline.studies.elpac.method.batches import Controls, combat
+from studyline.studies.elpac.method.standardise import Standardiser
 
 # neuroCombat 0.2.12 (Fortin and others) on `sites()`, with age as a continuous covariate: rows 0, 20 and 50.
 NEUROCOMBAT = [[6.4438, 6.23, 8.777, 5.5119], [7.2713, 7.697, 8.1368, 7.57], [7.0723, 7.6591, 7.3279, 6.7765]]

@@ -8,12 +8,13 @@ from ruamel.yaml import YAML
 from studyline import InputError
 from studyline.settings import parse
 from studyline.sources.settings import TableFormat
-from studyline.studies.elpac.draft import draft
-from studyline.studies.elpac.ingestion import ingest
-from studyline.studies.elpac.quality import suites
-from studyline.studies.elpac.recruitment import recruit
+from studyline.studies.elpac.data.ingestion import ingest
+from studyline.studies.elpac.data.quality import suites
+from studyline.studies.elpac.data.recruitment import recruit
+from studyline.studies.elpac.data.simulation.table import simulate
+from studyline.studies.elpac.settings import SIMULATED_DESIGN as DESIGN
 from studyline.studies.elpac.settings import ElpacSettings, SimulatedSource
-from studyline.studies.elpac.simulate import DESIGN, simulate
+from studyline.studies.elpac.tools.draft import draft
 
 
 @pytest.fixture(scope="module")

@@ -11,13 +11,15 @@ from studyline import InputError
 from studyline.settings import Compute
 from studyline.sources.table import Table
 from studyline.studies import elpac
-from studyline.studies.elpac import structure
-from studyline.studies.elpac.cohort import HEALTHY, anchors, type_cohort, visit_weights
-from studyline.studies.elpac.folds import cross_validate
+from studyline.studies.elpac.data.cohort import HEALTHY, anchors, type_cohort, visit_weights
+from studyline.studies.elpac.data.simulation.table import simulate
+from studyline.studies.elpac.evaluation.folds import cross_validate
+from studyline.studies.elpac.evaluation.scoring import loading_cosine
+from studyline.studies.elpac.method import structure
+from studyline.studies.elpac.method.standardise import Standardiser
+from studyline.studies.elpac.method.training import Trainer
+from studyline.studies.elpac.settings import SIMULATED_DESIGN as DESIGN
 from studyline.studies.elpac.settings import SimulatedSource
-from studyline.studies.elpac.simulate import DESIGN, simulate
-from studyline.studies.elpac.standardise import Standardiser
-from studyline.studies.elpac.training import Trainer
 
 BRIEF = elpac.TrainingSettings(restarts=1, steps=25, encoder_steps=25)
 SHORT = elpac.TrainingSettings(restarts=3, steps=300, encoder_steps=50)
@@ -48,7 +50,7 @@ def test_stages_and_axes_are_recovered(model, training, new):
     predicted, true_stage = model.predict(new[0]), new[1]["stage"]
     assert spearmanr(predicted["stage"], true_stage).statistic > 0.9
     assert true_stage.is_between(predicted["stage_low"], predicted["stage_high"]).mean() > 0.78
-    assert structure.loading_cosine(model, training.loadings) > 0.9
+    assert loading_cosine(model, training.loadings) > 0.9
     assert model.encoder_divergence(model.standardise(typed(new[0]))).mean() < 0.02
     assert not structure.unidentified_pairs(model)
     assert not structure.idle_axes(model)

@@ -9,14 +9,14 @@ from scipy.optimize import brentq
 from scipy.special import ndtr
 from scipy.stats import kstest, multivariate_normal
 
-from studyline.studies.elpac.anchoring import anchor_stages
-from studyline.studies.elpac.encoder import Encoder
-from studyline.studies.elpac.estimator import INTERVAL, UNDETERMINED, Elpac
-from studyline.studies.elpac.model import elbo, log_total, profile_similarity
-from studyline.studies.elpac.predictive import Predictive, predictives
-from studyline.studies.elpac.priors import Features, Prior
-from studyline.studies.elpac.stage_scale import StageScale
-from studyline.studies.elpac.woodbury import axis_evidence
+from studyline.studies.elpac.method.anchoring import anchor_stages
+from studyline.studies.elpac.method.encoder import Encoder
+from studyline.studies.elpac.method.estimator import INTERVAL, UNDETERMINED, Elpac
+from studyline.studies.elpac.method.model import Features, Prior, elbo, log_total
+from studyline.studies.elpac.method.predictive import Predictive, conditionals, predictives
+from studyline.studies.elpac.method.stage_scale import StageScale
+from studyline.studies.elpac.method.structure import profile_similarity
+from studyline.studies.elpac.method.woodbury import axis_evidence
 
 SUBTYPES, STAGES, COMPONENTS, AXES = 2, 11, 8, 3
 DIRECTION = torch.tensor([1.0, -1, 1, -1, 0, 1])
@@ -128,7 +128,7 @@ def test_a_closed_axis_has_a_vanishing_gradient_in_single_precision(mixture):
 def test_features_are_predicted_by_the_conditional_gaussian(mixture):
     x = with_gaps(mixture, 5)
     cells = torch.randint(len(mixture.means), (7, len(x)))
-    found = torch.stack(mixture.predictive(x, cells))
+    found = torch.stack(conditionals(mixture, x, cells))
     for index, row in enumerate(x):
         expected = torch.stack(dense_predictive(mixture, row))[:, cells[:, index]]
         np.testing.assert_allclose(found[:, :, index], expected, rtol=1e-4, atol=1e-5)

@@ -4,11 +4,12 @@ import pytest
 
 from studyline.evidence.validation import Validation
 from studyline.sources.table import Table
-from studyline.studies.elpac import Design, Elpac, ModelSettings, TrainingSettings, model_choice
-from studyline.studies.elpac.cohort import Cohort, type_cohort
+from studyline.studies.elpac import Design, Elpac, ModelSettings, TrainingSettings
+from studyline.studies.elpac.data.cohort import Cohort, type_cohort
+from studyline.studies.elpac.data.simulation.table import simulate
+from studyline.studies.elpac.evaluation import model_choice
+from studyline.studies.elpac.method.training import Trainer
 from studyline.studies.elpac.settings import SimulatedSource
-from studyline.studies.elpac.simulate import simulate
-from studyline.studies.elpac.training import Trainer
 
 TABLE = simulate(SimulatedSource(people=150)).table
 

@@ -7,12 +7,12 @@ import pytest
 
 from studyline import InputError
 from studyline.settings import parse
-from studyline.studies.elpac.cohort import anchors
-from studyline.studies.elpac.ingestion import ingest
-from studyline.studies.elpac.quality import suites
-from studyline.studies.elpac.recruitment import recruit
+from studyline.studies.elpac.data.cohort import anchors
+from studyline.studies.elpac.data.ingestion import ingest
+from studyline.studies.elpac.data.quality import suites
+from studyline.studies.elpac.data.recruitment import recruit
+from studyline.studies.elpac.data.simulation.downloads import simulate_downloads
 from studyline.studies.elpac.settings import ElpacSettings
-from studyline.studies.elpac.simulated.downloads import simulate_downloads
 
 TABLE = """\
 id,seen,age,dx,centre,scan,test,age_at_end,demented

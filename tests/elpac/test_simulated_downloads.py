@@ -6,8 +6,8 @@ from polars.testing import assert_frame_equal
 
 from studyline.sources.adni_nacc.harmonise import harmonise
 from studyline.sources.adni_nacc.settings import ReadingRules
-from studyline.studies.elpac.simulated.downloads import simulate_downloads
-from studyline.studies.elpac.simulated.markers import MARKERS
+from studyline.studies.elpac.data.simulation.downloads import simulate_downloads
+from studyline.studies.elpac.data.simulation.markers import MARKERS
 
 
 @pytest.fixture(scope="module")

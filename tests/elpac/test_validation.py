@@ -14,16 +14,17 @@ from studyline.evidence.survival import cox_risk
 from studyline.settings import Compute
 from studyline.sources.table import Table
 from studyline.studies import elpac
-from studyline.studies.elpac.cohort import Cohort, type_cohort
-from studyline.studies.elpac.folds import cross_validate
+from studyline.studies.elpac.data.cohort import Cohort, type_cohort
+from studyline.studies.elpac.data.simulation.table import simulate
+from studyline.studies.elpac.evaluation.folds import cross_validate
+from studyline.studies.elpac.evaluation.outcomes import judge_outcomes, judge_progression
+from studyline.studies.elpac.evaluation.scoreboard import Scoreboard
+from studyline.studies.elpac.evaluation.stability import refit
+from studyline.studies.elpac.evaluation.transfer import across_cohorts
+from studyline.studies.elpac.method.training import Trainer
 from studyline.studies.elpac.report.table_one import table_one
-from studyline.studies.elpac.scoreboard import Scoreboard
+from studyline.studies.elpac.settings import SIMULATED_DESIGN as DESIGN
 from studyline.studies.elpac.settings import SimulatedSource
-from studyline.studies.elpac.simulate import DESIGN, simulate
-from studyline.studies.elpac.stability import refit
-from studyline.studies.elpac.training import Trainer
-from studyline.studies.elpac.transfer import across_cohorts
-from studyline.studies.elpac.validation import judge_outcomes, judge_progression
 
 BRIEF = Trainer(DESIGN, elpac.TrainingSettings(restarts=1, steps=25, encoder_steps=25), compute=Compute(workers=1))
 PLAIN = elpac.ModelSettings(subtypes=1, axes=0)

@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from studyline.studies.elpac.data.simulation.table import simulate
 from studyline.studies.elpac.settings import SimulatedSource
-from studyline.studies.elpac.simulate import simulate
 
 PIPELINE = """\
 study: elpac

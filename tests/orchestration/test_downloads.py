@@ -5,7 +5,7 @@ import re
 import polars as pl
 import pytest
 
-from studyline.studies.elpac.simulated.downloads import simulate_downloads
+from studyline.studies.elpac.data.simulation.downloads import simulate_downloads
 
 pytestmark = pytest.mark.slow
 BRIEF = """\

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from studyline.orchestration import store
-from studyline.studies.elpac import evaluation
+from studyline.studies.elpac.evaluation import fits
 
 ALL = ["harmonised", "cohort", "features", "model", "folds", "transfer", "resamples", "evaluation", "report"]
 
@@ -54,7 +54,7 @@ def test_a_changed_value_retrains_and_a_table_saved_another_way_does_not(lab):
     "damage",
     [
         lambda folder: (folder / "weights.safetensors").write_text("junk"),
-        lambda folder: (folder / "model.json").unlink(),
+        lambda folder: (folder / "selection.parquet").unlink(),
         lambda folder: (folder / "manifest.json").write_text("{"),
         shutil.rmtree,
     ],
@@ -92,7 +92,7 @@ def test_another_file_of_the_same_name_leaves_the_pipeline_alone(lab):
 
 def test_a_step_that_fails_halfway_leaves_the_last_good_output(lab, monkeypatch, capsys):
     before = lab.files()
-    monkeypatch.setattr(evaluation, "write_tables", lambda *_: 1 / 0)
+    monkeypatch.setattr(fits, "write_tables", lambda *_: 1 / 0)
     lab.edit("resamples: 20", "resamples: 30")
     with pytest.raises(ZeroDivisionError):
         lab.run()

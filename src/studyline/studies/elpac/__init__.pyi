@@ -1,5 +1,5 @@
-from .design import Design as Design
-from .estimator import Elpac as Elpac
-from .notebook import fit as fit
+from .method.estimator import Elpac as Elpac
+from .settings import Design as Design
 from .settings import ModelSettings as ModelSettings
 from .settings import TrainingSettings as TrainingSettings
+from .tools.notebook import fit as fit

@@ -6,11 +6,11 @@ import polars as pl
 
 from studyline.evidence.report import Section
 from studyline.sources.adni_nacc.harmonised import Harmonised
-from studyline.studies.elpac.batches import LEAST_REFERENCE
-from studyline.studies.elpac.evaluation import Fits
+from studyline.studies.elpac.data.cohort import FEW_PEOPLE
+from studyline.studies.elpac.evaluation.fits import Fits
+from studyline.studies.elpac.method.batches import LEAST_REFERENCE
 from studyline.studies.elpac.report import figure_data, figures
 from studyline.studies.elpac.report.table_one import HIDDEN, table_one
-from studyline.studies.elpac.standardise import FEW_PEOPLE
 
 
 def cohort_sections(fits: Fits, downloads: Harmonised | None) -> Iterator[Section]:

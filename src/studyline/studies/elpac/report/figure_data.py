@@ -6,14 +6,15 @@ import numpy as np
 import polars as pl
 from scipy.stats import CensoredData, ecdf
 
+from studyline.evidence.figures import estimate_table
 from studyline.evidence.results import Estimate
+from studyline.evidence.statistics import Array
 from studyline.sources.table import fold_labels
-from studyline.studies.elpac import structure
-from studyline.studies.elpac.cohort import Cohort, visit_weights
-from studyline.studies.elpac.design import Design
-from studyline.studies.elpac.estimator import Elpac
-from studyline.studies.elpac.standardise import FEW_PEOPLE, Array
-from studyline.studies.elpac.validation import first_to_last
+from studyline.studies.elpac.data.cohort import FEW_PEOPLE, Cohort, visit_weights
+from studyline.studies.elpac.evaluation.outcomes import first_to_last
+from studyline.studies.elpac.method import structure
+from studyline.studies.elpac.method.estimator import Elpac
+from studyline.studies.elpac.settings import Design
 
 _MOST_GROUPS = 15
 _QUANTILES = {"p10": 0.1, "p25": 0.25, "median": 0.5, "p75": 0.75, "p90": 0.9}
@@ -27,9 +28,9 @@ def staged_visits(cohort: Cohort, held_out: pl.DataFrame) -> pl.DataFrame:
 
 
 def estimates(panels: Mapping[str, Mapping[str, Estimate]]) -> pl.DataFrame:
-    rows = [(panel, name, each.value, each.low, each.high) for panel in panels for name, each in panels[panel].items()]
-    schema = dict.fromkeys(["panel", "name"], pl.String()) | dict.fromkeys(["value", "low", "high"], pl.Float64())
-    return pl.DataFrame(rows, schema, orient="row")
+    return estimate_table(
+        ({"panel": panel, "name": name}, each) for panel in panels for name, each in panels[panel].items()
+    )
 
 
 def trajectories(fitted: pl.DataFrame, design: Design, x: Array, stages: pl.DataFrame) -> pl.DataFrame:

@@ -5,11 +5,9 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from studyline.evidence.figures import GREY, PALETTE, dot_plot, panels
-from studyline.studies.elpac.design import Design
-from studyline.studies.elpac.estimator import UNDETERMINED
-
-_PALE = "#e8ecf0"
+from studyline.evidence.figures import GREY, PALE, PALE_GREEN, PALETTE, SILVER, SLATES, dot_plot, panels
+from studyline.studies.elpac.method.estimator import UNDETERMINED
+from studyline.studies.elpac.settings import Design
 
 
 def comparisons(data: pl.DataFrame, contrast: bool = True, band: tuple[float, float] | None = None) -> Figure:
@@ -19,7 +17,7 @@ def comparisons(data: pl.DataFrame, contrast: bool = True, band: tuple[float, fl
         dot_plot(plot, part, contrast=contrast)
         plot.set_title(part["panel"][0], loc="right")
         if band:
-            plot.axvspan(*band, color="#e8f4ee", zorder=0)
+            plot.axvspan(*band, color=PALE_GREEN, zorder=0)
     return figure
 
 
@@ -43,7 +41,7 @@ def stage_by_subtype(data: pl.DataFrame) -> Figure:
     figure, (plot,) = panels(1, 1, 2.2)
     stacked = data.with_columns(below=pl.col("people").cum_sum().over("stage") - pl.col("people"))
     for (call,), part in stacked.group_by("subtype", maintain_order=True):
-        colour, label = ("#c5cad1", call) if call == UNDETERMINED else (PALETTE[int(call) - 1], f"subtype {call}")
+        colour, label = (SILVER, call) if call == UNDETERMINED else (PALETTE[int(call) - 1], f"subtype {call}")
         plot.bar(part["stage"], part["people"], 0.045, part["below"], color=colour, label=label)
     plot.set(xlabel="stage, out of fold", ylabel="people", xlim=(0, 1))
     _legend_above(figure, plot)
@@ -58,7 +56,7 @@ def ordering(data: pl.DataFrame) -> Figure:
         plot.plot(part["stage"], rows, "o", color=PALETTE[subtype - 1], label=f"subtype {subtype}")
     _name_rows(plot, [_short(name) for name in modalities])
     plot.set(xlabel="mean stage at which a modality changes", xlim=(0, 1))
-    plot.grid(axis="y", color=_PALE)
+    plot.grid(axis="y", color=PALE)
     _legend_above(figure, plot)
     return figure
 
@@ -77,12 +75,12 @@ def stage_by_group(data: pl.DataFrame) -> Figure:
 def loadings(data: pl.DataFrame, design: Design) -> Figure:
     features = list(design.features)
     figure, plots = panels(data["axis"].n_unique(), 8, 0.17 * len(features) + 0.4, share_x=True, share_y=True)
-    colours = [["#33475b", "#8fa9bf"][modality % 2] for modality in design.membership]
+    colours = [SLATES[modality % 2] for modality in design.membership]
     boundaries = np.flatnonzero(np.diff(design.membership)) + 0.5
     for axis, plot in enumerate(plots, start=1):
         plot.barh(range(len(features)), data.filter(axis=axis)["loading"], color=colours)
         plot.axvline(0, color=GREY, linewidth=0.6)
-        plot.hlines(boundaries, -1, 1, color="#dde2e8", linewidth=0.8)
+        plot.hlines(boundaries, -1, 1, color=PALE, linewidth=0.8)
         plot.set(title=f"axis {axis}", xlabel="loading", xlim=(-1, 1))
     _name_rows(plots[0], [_short(name) for name in features])
     for modality, members in design.modalities.items():
@@ -122,7 +120,7 @@ def stability(data: pl.DataFrame) -> Figure:
         plot.plot(part["agreement"], [row] * part.height, "o", color=PALETTE[0], alpha=0.45, clip_on=False)
     _name_rows(plot, [f"{part} {number or ''} ({measures[part]})".replace("  ", " ") for part, number in parts])
     plot.set(xlabel="agreement of each refit with the model", xlim=(min(0, *data["agreement"]), 1))
-    plot.grid(axis="y", color=_PALE)
+    plot.grid(axis="y", color=PALE)
     return figure
 
 
@@ -159,7 +157,7 @@ def calibration(data: pl.DataFrame) -> Figure:
 def missingness(data: pl.DataFrame) -> Figure:
     features = data.drop_nulls("feature")
     figure, (by_feature, by_stage) = panels(2, 2, 0.17 * features.height + 0.5)
-    by_feature.barh(range(features.height), features["percent"], color="#8fa9bf")
+    by_feature.barh(range(features.height), features["percent"], color=SLATES[1])
     _name_rows(by_feature, [_short(name) for name in features["feature"]])
     by_feature.set(xlabel="missing, % of people", xlim=(0, 100))
     for index, part in enumerate(data.drop_nulls("modality").partition_by("modality")):

@@ -4,14 +4,11 @@ from collections.abc import Iterable, Iterator
 
 from studyline import __version__
 from studyline.sources.adni_nacc.settings import ReadingRules
-from studyline.studies.elpac.batches import LEAST_REFERENCE
-from studyline.studies.elpac.cohort import COHORT
-from studyline.studies.elpac.design import Design
-from studyline.studies.elpac.estimator import DETERMINED, LEAST_EVIDENCE
-from studyline.studies.elpac.evaluation import Fits
-from studyline.studies.elpac.protocol import Protocol
-from studyline.studies.elpac.recruitment import protocol_of
-from studyline.studies.elpac.settings import ElpacSettings
+from studyline.studies.elpac.data.cohort import COHORT
+from studyline.studies.elpac.evaluation.fits import Fits
+from studyline.studies.elpac.method.batches import LEAST_REFERENCE
+from studyline.studies.elpac.method.estimator import DETERMINED, LEAST_EVIDENCE
+from studyline.studies.elpac.settings import Design, ElpacSettings, Protocol, protocol_of
 
 
 def methods(fits: Fits, settings: ElpacSettings) -> str:

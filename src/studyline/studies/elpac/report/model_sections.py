@@ -7,11 +7,11 @@ import polars as pl
 from studyline.errors import listing
 from studyline.evidence.report import Section
 from studyline.evidence.results import Results
-from studyline.studies.elpac import structure
-from studyline.studies.elpac.estimator import DETERMINED, LEAST_EVIDENCE, Elpac
-from studyline.studies.elpac.evaluation import Fits
+from studyline.studies.elpac.evaluation.fits import Fits
+from studyline.studies.elpac.method import structure
+from studyline.studies.elpac.method.estimator import DETERMINED, LEAST_EVIDENCE, Elpac
+from studyline.studies.elpac.method.selection import LEAST_GAIN
 from studyline.studies.elpac.report import figure_data, figures
-from studyline.studies.elpac.selection import LEAST_GAIN
 from studyline.studies.elpac.settings import MAX_AXES, MAX_SUBTYPES
 
 _STABLE_SUBTYPES, _STABLE_AXIS, _LEAST_SHARE = 0.6, 0.8, 0.04

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from studyline.studies.elpac.cohort import COHORT, VISIT, Cohort
-from studyline.studies.elpac.standardise import FEW_PEOPLE
+from studyline.studies.elpac.data.cohort import COHORT, FEW_PEOPLE, VISIT, Cohort
 
 HIDDEN = "–"
 _MOST_HEADINGS, _MOST_LEVELS, _COUNTED_VALUES = 5, 12, 4

@@ -7,10 +7,11 @@ import polars as pl
 
 from studyline.evidence.report import Section
 from studyline.evidence.results import Estimate, Results
-from studyline.studies.elpac.evaluation import ABLATIONS, COVERAGE_BAND, Fits
+from studyline.studies.elpac.data.cohort import FEW_PEOPLE
+from studyline.studies.elpac.evaluation.claims import ABLATIONS, COVERAGE_BAND
+from studyline.studies.elpac.evaluation.fits import Fits
+from studyline.studies.elpac.evaluation.scoreboard import STAGING_METHODS, SUBTYPING_METHODS, hidden_levels, hidden_unit
 from studyline.studies.elpac.report import figure_data, figures
-from studyline.studies.elpac.scoreboard import STAGING_METHODS, SUBTYPING_METHODS, hidden_levels, hidden_unit
-from studyline.studies.elpac.standardise import FEW_PEOPLE
 
 _METHODS = {method.suffix: method.name for method in (*STAGING_METHODS.values(), *SUBTYPING_METHODS.values())}
 _METHODS |= {f"_{ablation}": control for ablation, (control, _) in ABLATIONS.items()}

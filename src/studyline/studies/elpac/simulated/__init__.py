@@ -1,1 +1,0 @@
-"""Simulated cohorts with a known disease. Nothing here shares code with the model or with the readers."""
