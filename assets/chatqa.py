@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     import typer
 
     from studyline.evidence.rules import Suite
-    from studyline.studies.chatqa.clients import Connect
+    from studyline.studies.chatqa.method.clients import Connect
 
 
 def _clients(context: Context, approved: tuple[str, ...]) -> "Connect":
@@ -43,7 +43,7 @@ def notes(context: Context, source: Source, seed: int) -> None:
     """Every note, streamed to Parquet, and its sections."""
     from studyline.sources.notes.reading import read_notes
     from studyline.sources.notes.storing import store_notes
-    from studyline.studies.chatqa.simulate import write_notes
+    from studyline.studies.chatqa.data.simulation import write_notes
 
     if isinstance(source, SimulatedNotes):
         write_notes(file := context.folder / "discharge.csv.gz", source.simulated, seed)
@@ -55,7 +55,7 @@ def notes(context: Context, source: Source, seed: int) -> None:
 @asset_check(asset=notes)
 def can_be_ordered(notes: Path) -> "list[Suite]":
     """Each note has a patient and an identifier of its own, and a patient's notes have an order."""
-    from studyline.studies.chatqa.cohort import note_suites
+    from studyline.studies.chatqa.data.cohort import note_suites
 
     return note_suites(notes)
 
@@ -70,10 +70,10 @@ def facts(
     seed: int,
 ) -> None:
     """The entities and relations in the chosen patients' notes. There are none if the questions are given."""
-    from studyline.studies.chatqa.building import store_charts
+    from studyline.studies.chatqa.method.storing import store_charts
 
     if not questions:
-        store_charts(context.folder, notes, structuring, seed, _clients(context, approved_endpoints), context.progress)
+        store_charts(context.folder, notes, structuring, seed, _clients(context, approved_endpoints))
 
 
 @asset(role="data")
@@ -88,19 +88,19 @@ def questions(
     seed: int,
 ) -> None:
     """One conversation for each patient: given, or written by rules or a language model."""
-    from studyline.studies.chatqa.building import store_generated, store_given
+    from studyline.studies.chatqa.method.storing import store_generated, store_given
 
     if questions:
         store_given(context.folder, notes, questions)
     else:
         connect = _clients(context, approved_endpoints)
-        store_generated(context.folder, facts, structuring, construction, seed, connect, context.progress)
+        store_generated(context.folder, facts, structuring, construction, seed, connect)
 
 
 @asset_check(asset=questions)
 def are_grounded(questions: Path) -> "list[Suite]":
     """Each answer stands in the sections that it cites, needs them all, and is the only right option."""
-    from studyline.studies.chatqa.quality import question_suites
+    from studyline.studies.chatqa.data.quality import question_suites
 
     return question_suites(questions)
 
@@ -108,8 +108,8 @@ def are_grounded(questions: Path) -> "list[Suite]":
 @asset(role="data")
 def retrieval(context: Context, questions: Path) -> None:
     """The baseline's answers."""
-    from studyline.studies.chatqa.answering import by_retrieval
-    from studyline.studies.chatqa.conversations import load_conversations
+    from studyline.studies.chatqa.data.conversations import load_conversations
+    from studyline.studies.chatqa.evaluation.retrieval import by_retrieval
 
     by_retrieval(conversations := load_conversations(questions)).save(context.folder, RETRIEVAL, conversations)
 
@@ -124,19 +124,19 @@ def answers(
     seed: int,
 ) -> None:
     """One model's replies, under the protocol and its controls, and the judge's marks."""
-    from studyline.studies.chatqa.answering import by_model
-    from studyline.studies.chatqa.conversations import load_conversations
+    from studyline.studies.chatqa.data.conversations import load_conversations
+    from studyline.studies.chatqa.method.procedure import answer
 
     conversations = load_conversations(questions)
-    transcript = by_model(conversations, model, protocol, seed, _clients(context, approved_endpoints))
+    transcript = answer(conversations, model, protocol, seed, _clients(context, approved_endpoints))
     transcript.save(context.folder, context.items["models"], conversations)
 
 
 @asset(role="data")
 def release(context: Context, questions: Path, history: History, evaluation: EvaluationSettings) -> None:
     """The benchmark in the released layout, without what reviewers rejected or cut."""
-    from studyline.studies.chatqa.conversations import load_conversations
-    from studyline.studies.chatqa.reviewing import store_release
+    from studyline.studies.chatqa.data.conversations import load_conversations
+    from studyline.studies.chatqa.method.storing import store_release
 
     store_release(context.folder, load_conversations(questions), history, evaluation.reviewed_only)
 
@@ -152,7 +152,7 @@ def evaluation(
     seed: int,
 ) -> None:
     """The nine metrics of each responder, their breakdowns, and the claims."""
-    from studyline.studies.chatqa.evaluation import evaluate
+    from studyline.studies.chatqa.evaluation.claims import evaluate
 
     responders = {name: each for (name,), each in answers.items()} | {RETRIEVAL: retrieval}
     simulated = (notes / "discharge.csv.gz").exists()
@@ -171,26 +171,26 @@ def report(
     provenance: Provenance,
 ) -> None:
     """One HTML page, with its figures and tables beside it for a paper."""
-    from studyline.studies.chatqa.report import write
+    from studyline.studies.chatqa.report.page import write
 
     write(context.folder, notes, facts, questions, release, evaluation, settings, provenance)
     context.metadata["figure"] = "figures/scores.png"
 
 
 def draft(data: Path, written_as: str, options: dict[str, object]) -> str:
-    from studyline.studies.chatqa.draft import draft_pipeline
+    from studyline.studies.chatqa.tools.draft import draft_pipeline
 
     return draft_pipeline(data, written_as, options)
 
 
 def review(settings: ChatqaSettings, outputs: Path) -> Desk:
-    from studyline.studies.chatqa.desk import ConversationDesk
+    from studyline.studies.chatqa.tools.desk import ConversationDesk
 
     return ConversationDesk(settings.report.title, outputs / questions.name)
 
 
 def tools() -> "typer.Typer":
-    from studyline.studies.chatqa.commands import app
+    from studyline.studies.chatqa.tools.commands import app
 
     return app
 

@@ -10,7 +10,7 @@ import polars as pl
 from measuring import HERE, Figures, need_open_data, pipeline, record
 from notes import mtsamples
 
-from studyline.studies.chatqa.conversations import load_conversations
+from studyline.studies.chatqa.data.conversations import load_conversations
 
 
 def built(workspace: Path, name: str) -> Figures:

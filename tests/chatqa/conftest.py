@@ -2,20 +2,21 @@ import runpy
 
 import pytest
 
+from studyline.progress import silent
 from studyline.sources.notes.reading import read_notes
 from studyline.sources.notes.storing import store_notes
-from studyline.studies.chatqa import cohort
-from studyline.studies.chatqa.construction.by_rules import RuleWriter
+from studyline.studies.chatqa.data import cohort
+from studyline.studies.chatqa.data.simulation import write_notes
+from studyline.studies.chatqa.method.construction.by_rules import RuleWriter
+from studyline.studies.chatqa.method.structuring.rules import structure
 from studyline.studies.chatqa.settings import Construction
-from studyline.studies.chatqa.simulate import write_notes
-from studyline.studies.chatqa.structuring.rules import structure
 
 
 @pytest.fixture(scope="session")
 def stored_notes(tmp_path_factory):
     folder = tmp_path_factory.mktemp("notes")
     write_notes(folder / "discharge.csv.gz", patients=48, seed=5)
-    store_notes(read_notes(folder / "discharge.csv.gz"), folder, lambda line: None)
+    store_notes(read_notes(folder / "discharge.csv.gz"), folder, silent)
     return folder
 
 

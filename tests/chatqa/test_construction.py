@@ -9,16 +9,16 @@ import pytest
 
 from studyline.learning.language.client import Client
 from studyline.learning.language.settings import LanguageModel
-from studyline.studies.chatqa.blind import blind_marks
-from studyline.studies.chatqa.building import left_out, store_charts, store_generated
-from studyline.studies.chatqa.construction.by_rules import RuleWriter
-from studyline.studies.chatqa.conversations import Note, Patient, load_conversations
-from studyline.studies.chatqa.grounding import cited, turn_faults
+from studyline.studies.chatqa.data.conversations import Note, Patient, load_conversations
+from studyline.studies.chatqa.data.grounding import cited, turn_faults
+from studyline.studies.chatqa.data.wording import holds, plain, tidy
+from studyline.studies.chatqa.evaluation.blind import blind_marks
+from studyline.studies.chatqa.method.construction.by_rules import RuleWriter
+from studyline.studies.chatqa.method.storing import left_out, store_charts, store_generated
+from studyline.studies.chatqa.method.structuring.medications import drugs
+from studyline.studies.chatqa.method.structuring.passages import listed_names
+from studyline.studies.chatqa.method.structuring.rules import structure
 from studyline.studies.chatqa.settings import CATEGORIES, Construction, Structuring
-from studyline.studies.chatqa.structuring.medications import drugs
-from studyline.studies.chatqa.structuring.passages import listed_names
-from studyline.studies.chatqa.structuring.rules import structure
-from studyline.studies.chatqa.wording import holds, plain, tidy
 
 
 def patient(text, subject="1"):
@@ -220,8 +220,8 @@ def test_a_models_work_is_kept_only_as_far_as_it_is_grounded(serve, stored_notes
 
     with serve(reply) as server:
         settings = Structuring(patients=1, generator=LanguageModel(name="mock", endpoint=server.url))
-        store_charts(tmp_path, stored_notes, settings, 0, Client, print)
-        store_generated(tmp_path, tmp_path, settings, Construction(categories=("medication",)), 0, Client, print)
+        store_charts(tmp_path, stored_notes, settings, 0, Client)
+        store_generated(tmp_path, tmp_path, settings, Construction(categories=("medication",)), 0, Client)
     (written,) = load_conversations(tmp_path)
     assert (written.origin, [each.content.answer for each in written.turns]) == (
         "model-labelled",

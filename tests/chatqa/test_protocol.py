@@ -11,17 +11,19 @@ from studyline.evidence.results import Results
 from studyline.learning.language.client import Client
 from studyline.learning.language.settings import LanguageModel
 from studyline.review.history import History
-from studyline.studies.chatqa.answering import Transcript, by_model, by_retrieval
-from studyline.studies.chatqa.evaluation import evaluate
-from studyline.studies.chatqa.protocol import interview, respond
-from studyline.studies.chatqa.reviewing import store_release
-from studyline.studies.chatqa.scoring import choice_marks
+from studyline.studies.chatqa.evaluation.claims import evaluate
+from studyline.studies.chatqa.evaluation.retrieval import by_retrieval
+from studyline.studies.chatqa.evaluation.scoring import choice_marks
+from studyline.studies.chatqa.method.procedure import answer
+from studyline.studies.chatqa.method.protocol import interview, respond
+from studyline.studies.chatqa.method.storing import store_release
+from studyline.studies.chatqa.method.transcript import Transcript
 from studyline.studies.chatqa.settings import Protocol
 
 
 def ask(server, conversations, cache=None, **protocol):
     model = LanguageModel(name="mock", endpoint=server.url, concurrency=1, retries=0)
-    return by_model(conversations, model, Protocol(**protocol), 0, partial(Client, cache=cache))
+    return answer(conversations, model, Protocol(**protocol), 0, partial(Client, cache=cache))
 
 
 def texts(request):
@@ -36,10 +38,10 @@ def test_the_history_holds_the_models_own_answer_and_no_options(serve, conversat
         ask(server, [asked], conditions=())
     assert len(server.requests) == 2 * len(asked.turns)
     assert {request["temperature"] for request in server.requests} == {0}
-    opening, answer, source, _, latest = texts(server.requests[2])
+    opening, replayed, source, _, latest = texts(server.requests[2])
     assert all(f"[note #{n} start]\n{note.text}\n[note #{n} end]" in opening for n, note in enumerate(asked.notes, 1))
     assert opening.endswith(first.content.text)
-    assert answer == f"{wrong}: {first.content.option(wrong)}"
+    assert replayed == f"{wrong}: {first.content.option(wrong)}"
     assert source == f"Question: {first.source.text}"
     assert re.findall(r"(?m)^[A-E]: (.*)", latest) == list(asked.turns[1].content.options)
 

@@ -5,9 +5,10 @@ import pytest
 
 from studyline import InputError
 from studyline.review.history import History
-from studyline.studies.chatqa.conversations import load_conversations, save_conversations
-from studyline.studies.chatqa.desk import ConversationDesk
-from studyline.studies.chatqa.reviewing import label_counts, store_release
+from studyline.studies.chatqa.data.conversations import load_conversations, save_conversations
+from studyline.studies.chatqa.data.release import label_counts
+from studyline.studies.chatqa.method.storing import store_release
+from studyline.studies.chatqa.tools.desk import ConversationDesk
 
 
 def test_decisions_shape_the_release_until_the_item_changes(conversations, tmp_path):

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from studyline.studies.chatqa.simulate import write_notes
+from studyline.studies.chatqa.data.simulation import write_notes
 
 PIPELINE = """\
 study: chatqa

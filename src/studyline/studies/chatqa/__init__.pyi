@@ -1,2 +1,2 @@
-from .notebook import score as score
-from .notebook import sections as sections
+from .tools.notebook import score as score
+from .tools.notebook import sections as sections

@@ -24,12 +24,26 @@ Condition = Literal["true_history", "single_turn", "no_history"]
 RETRIEVAL = "retrieval"
 MOST_NOTES = 5
 
-_Listed = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+_Categories = Annotated[
+    tuple[Category, ...],
+    Field(min_length=1),
+    BeforeValidator(_listed, json_schema_input_type=Category | list[Category]),
+]
+_Conditions = Annotated[
+    tuple[Condition, ...], BeforeValidator(_listed, json_schema_input_type=Condition | list[Condition])
+]
 
 
 class SimulatedNotes(Settings):
+    """Simulated discharge summaries, written as MIMIC-IV-Note writes them."""
+
     simulated: int = Field(ge=1, le=100_000)
-    """How many patients."""
+    """How many patients to simulate. Each has one to five notes."""
 
 
 def _kind(source: Any) -> str:
@@ -46,51 +60,71 @@ class Structuring(Settings):
     """Whose notes are structured, and by what."""
 
     patients: int = Field(1000, ge=1, le=20_000)
-    """At most this many, drawn at random."""
+    """At most this many, drawn at random, each with their first five notes."""
     generator: LanguageModel | None = None
-    """Without one, rules structure the notes and write the questions."""
+    """The model that structures the notes and writes the questions. Without one, rules do both."""
     reply_tokens: int = Field(8000, ge=1)
+    """The most tokens in one of the generator's replies."""
 
 
 class Construction(Settings):
-    categories: Annotated[tuple[Category, ...], _Listed] = Field(CATEGORIES, min_length=1)
+    """How conversations are made from the structured notes."""
+
+    categories: _Categories = CATEGORIES
+    """What conversations may be about. Each patient gets the rarest so far that their notes can carry."""
     least_turns: int = Field(3, ge=1, le=7)
-    """A patient who gives a shorter conversation is left out."""
+    """A patient who gives fewer content questions is left out."""
     recombined: float = Field(0.6, ge=0, le=1)
-    """The planned share of distractors that are made of the patient's own facts."""
+    """The planned share of distractors that are made of the patient's own facts, from 0 to 1."""
 
 
 class Protocol(Settings):
+    """How the conversations are put to the models."""
+
     conversations: int | None = Field(None, ge=1)
-    """Language models answer only this many, drawn at random. The baselines answer all."""
-    conditions: Annotated[tuple[Condition, ...], _Listed] = ("true_history", "single_turn")
-    """Asked besides the protocol itself, as the claims' controls."""
+    """Language models answer only this many, drawn at random; by default all. The baselines always answer all."""
+    conditions: _Conditions = ("true_history", "single_turn")
+    """The claims' controls, which are asked besides the protocol itself. `[]` costs under half as much."""
     letters_only: bool = False
     """A local model answers with its likeliest letter, instead of writing a reply that is parsed."""
     reply_tokens: int = Field(2048, ge=1)
+    """The most tokens in a reply of a model or the judge."""
     judge: LanguageModel | None = None
-    """With one, the models also answer in free text, which it marks."""
+    """A model that marks answers from 0 to 2. With one, the models also answer in free text."""
 
 
 class EvaluationSettings(Settings):
+    """What is scored, and the intervals."""
+
     reviewed_only: bool = False
     """Score only the conversations that a person has completed."""
     resamples: int = Field(1000, ge=20, le=20_000)
+    """Bootstrap resamples of patients behind each 95% interval."""
 
 
 class ReportSettings(Settings):
+    """The report's wording."""
+
     title: str = "Multi-turn questions about discharge summaries"
+    """The report's heading."""
 
 
 class ChatqaSettings(PipelineSettings):
+    """A ChatQA pipeline. It is restricted by default unless its notes are simulated, which also keeps the sample
+    conversation and rare headers out of the report."""
+
     source: Source
+    """A table of notes under `path`, or a number of patients under `simulated`."""
     questions: InputPath | None = None
     """A `questions.csv` in the released layout. Nothing is then generated."""
     structuring: Structuring = Structuring()
     construction: Construction = Construction()
     models: dict[str, LanguageModel] = Field(default_factory=dict)
+    """Those to be scored, each under a name of letters, digits and `_`. Retrieval and the responders without notes
+    always run."""
     protocol: Protocol = Protocol()
     approved_endpoints: Names = ()
+    """Host names that may be sent restricted notes. Loopback needs no approval."""
     evaluation: EvaluationSettings = EvaluationSettings()
     report: ReportSettings = ReportSettings()
 

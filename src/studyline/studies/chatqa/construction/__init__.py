@@ -1,1 +1,0 @@
-"""From a patient's entities to a conversation: templates, distractors and source questions."""

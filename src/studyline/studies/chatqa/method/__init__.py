@@ -1,0 +1,13 @@
+"""Building the benchmark, and putting it to a model. Nothing here scores.
+
+procedure       the steps, in order. Start here
+structuring     from notes to charts
+construction    from charts to conversations
+reviewing       what people's decisions mean
+protocol        what a responder is shown at each turn
+judging         a judge's marks for free text
+replies         reading what a model wrote
+transcript      one responder's replies
+clients         how a step gets a language model
+storing         each step, from one folder to another
+"""
