@@ -25,8 +25,8 @@ from studyline.cli.main import main
 from studyline.hashing import hash_files
 from studyline.orchestration.tracking.database import Database
 from studyline.orchestration.workspace import Workspace
+from studyline.studies.elpac.data.simulation.table import simulate
 from studyline.studies.elpac.settings import SimulatedSource
-from studyline.studies.elpac.simulate import simulate
 from studyline.yaml_files import read_yaml
 
 KILLS, SEED, AT_ONCE = 100, 0, 2
@@ -56,7 +56,7 @@ _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
     [
         *(f"studyline.orchestration.{name}" for name in ("run", "checks", "tracking.writer")),
-        *(f"studyline.studies.elpac.{name}" for name in ("training", "report.page")),
+        *(f"studyline.studies.elpac.{name}" for name in ("method.training", "report.page")),
         *("__main__", "mlflow.store.tracking.sqlalchemy_store", "dvc.cli", "dvc.repo"),
     ]
 )

@@ -83,18 +83,23 @@ def test_a_judge_marks_sources_against_the_models_own_answer(serve, conversation
     assert all("Answer that was given: My own words" in text for text in citations)
 
 
-def test_retrieval_beats_chance_and_needs_the_history(conversations):
-    answers = by_retrieval(conversations).answers
+@pytest.fixture(scope="module")
+def retrieved(conversations):
+    return by_retrieval(conversations)
+
+
+def test_retrieval_beats_chance_and_needs_the_history(conversations, retrieved):
+    answers = retrieved.answers
     own, alone = (choice_marks(conversations, answers[name]) for name in ("own_history", "no_history"))
     later = own["turn"] > 1
     assert own["content"].filter(later).mean() > alone["content"].filter(later).mean() + 0.05
 
 
 @pytest.fixture
-def evaluated(conversations, tmp_path):
+def evaluated(conversations, retrieved, tmp_path):
     def run(**transcripts):
         store_release(tmp_path, conversations, History(tmp_path / "none"), reviewed_only=False)
-        for name, transcript in (transcripts := transcripts | {"retrieval": by_retrieval(conversations)}).items():
+        for name, transcript in (transcripts := transcripts | {"retrieval": retrieved}).items():
             (tmp_path / name).mkdir()
             transcript.save(tmp_path / name, name, conversations)
         warnings = evaluate(tmp_path, tmp_path, {name: tmp_path / name for name in transcripts}, True, 200, 0)

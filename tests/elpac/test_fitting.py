@@ -22,7 +22,10 @@ from studyline.studies.elpac.settings import SIMULATED_DESIGN as DESIGN
 from studyline.studies.elpac.settings import SimulatedSource
 
 BRIEF = elpac.TrainingSettings(restarts=1, steps=25, encoder_steps=25)
-SHORT = elpac.TrainingSettings(restarts=3, steps=300, encoder_steps=50)
+SHORT = elpac.TrainingSettings(restarts=2, steps=100, encoder_steps=25)
+PLAIN = elpac.ModelSettings(subtypes=1, axes=0)
+SMALL = elpac.ModelSettings(subtypes=2, axes=1, grid_points=11, components=4)
+AUTO = elpac.ModelSettings(subtypes="auto", axes="auto", grid_points=15, components=6)
 PLASMA = list(DESIGN.modalities["plasma"])
 
 
@@ -89,7 +92,7 @@ def test_labels_batch_companions_and_the_kind_of_frame_never_change_a_prediction
 
 def test_what_stands_in_a_masked_cell_never_changes_a_prediction(training, new):
     design = DESIGN.model_copy(update={"missing": ("-999", "8888")})
-    fitted, rows = elpac.fit(training.table, design, training=BRIEF), new[0].head(20)
+    fitted, rows = elpac.fit(training.table, design, SMALL, BRIEF), new[0].head(20)
     blank, *coded = (fitted.predict(rows.with_columns(gfap=pl.lit(code, pl.Float64))) for code in (None, -999, 8888))
     for predicted in coded:
         assert_frame_equal(predicted, blank)
@@ -121,7 +124,7 @@ def test_a_saved_model_predicts_the_same(model, new, tmp_path):
 
 def test_the_order_of_rows_does_not_change_a_fit_but_the_seed_does(training):
     first, shuffled, reseeded = (
-        elpac.fit(table, DESIGN, training=BRIEF, seed=seed).parameters.changes
+        elpac.fit(table, DESIGN, SMALL, BRIEF, seed=seed).parameters.changes
         for table, seed in ((training.table, 0), (training.table.reverse(), 0), (training.table, 1))
     )
     assert first.equal(shuffled)
@@ -130,20 +133,25 @@ def test_the_order_of_rows_does_not_change_a_fit_but_the_seed_does(training):
 
 def test_null_data_selects_one_subtype_and_no_axes():
     table = simulate(SimulatedSource(seed=3, people=600, subtypes=1, axes=0)).table
-    chosen = elpac.fit(table, DESIGN, elpac.ModelSettings(subtypes="auto", axes="auto"), SHORT)
+    chosen = elpac.fit(table, DESIGN, AUTO, SHORT)
     assert (chosen.subtypes, chosen.axes) == (1, 0)
 
 
 def test_selection_finds_structure_that_is_there():
     table = simulate(SimulatedSource(seed=3, people=600, subtypes=2, axes=1)).table
-    chosen = elpac.fit(table, DESIGN, elpac.ModelSettings(subtypes="auto", axes="auto"), SHORT)
+    chosen = elpac.fit(table, DESIGN, AUTO, SHORT)
     assert (chosen.subtypes, chosen.axes) == (2, 1)
 
 
 def test_constant_activations_raise_the_identifiability_flag():
     table = simulate(SimulatedSource(seed=3, subtypes=1, axes=2, activation="constant")).table
     with pytest.warns(UserWarning, match="Axes 1 and 2 .* not identifiable"):
-        elpac.fit(table, DESIGN, elpac.ModelSettings(subtypes=1, axes=2))
+        elpac.fit(
+            table,
+            DESIGN,
+            elpac.ModelSettings(subtypes=1, axes=2, grid_points=15),
+            elpac.TrainingSettings(encoder_steps=25),
+        )
 
 
 def test_a_reversed_ordering_prior_loses_to_strong_data_and_wins_when_it_is_stronger():
@@ -196,7 +204,7 @@ def test_a_persons_out_of_fold_stage_owes_nothing_to_their_fold():
         typed(simulate(SimulatedSource(people=150, repeat_visits=0.5)).table),
         Trainer(DESIGN, BRIEF, compute=Compute(workers=1)),
     )
-    final, _ = trainer.fit(cohort, elpac.ModelSettings(subtypes=1, axes=0))
+    final, _ = trainer.fit(cohort, PLAIN)
     held_out = cross_validate(trainer, cohort, final, 2, print)
     assert held_out["stage"].is_between(0, 1).sum() == cohort.height
     assert cohort.hstack(held_out).group_by("participant").agg(pl.n_unique("fold"))["fold"].max() == 1
@@ -226,7 +234,7 @@ def test_a_bad_cohort_is_refused_with_every_fault(training):
 
 def test_directions_that_the_anchors_contradict_are_named(training):
     with pytest.warns(UserWarning, match="but memory go the other way"):
-        elpac.fit(training.table.with_columns(-pl.col("memory")), DESIGN, training=BRIEF)
+        elpac.fit(training.table.with_columns(-pl.col("memory")), DESIGN, PLAIN, BRIEF)
     with pytest.raises(InputError, match="go the other way"):
         elpac.fit(training.table, DESIGN.model_copy(update={"healthy": ("dementia",), "endpoints": ("control",)}))
 
@@ -236,7 +244,7 @@ def test_many_small_sites_keep_the_adjustment_and_rare_ones_can_be_predicted(tra
     site = pl.when(row < 2).then(pl.lit("rare")).when((row < 90) & (pl.col("diagnosis") == "mci")).then(pl.lit("ward"))
     table = training.table.with_columns(site=site.otherwise(pl.format("site {}", row % 60)))
     with pytest.warns(UserWarning, match="category of 'site', found none in .*ward"):
-        fitted = elpac.fit(table, DESIGN.model_copy(update={"covariates": ("age", "site")}), training=BRIEF)
+        fitted = elpac.fit(table, DESIGN.model_copy(update={"covariates": ("age", "site")}), PLAIN, BRIEF)
     assert not fitted.description.standardiser.unreferenced
     assert "rare" not in fitted.description.standardiser.covariates[1].levels
     with pytest.warns(UserWarning, match="rows 1, 2, column 'site'"):

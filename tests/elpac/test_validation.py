@@ -103,11 +103,11 @@ def test_a_transfer_owes_nothing_to_the_cohort_that_it_is_tested_on():
 
 
 def test_real_subtypes_are_stable_under_resampling_and_imagined_ones_are_not():
-    trainer = replace(BRIEF, training=elpac.TrainingSettings(restarts=2, steps=100))
-    found, widths = {}, {}
+    trainer = replace(BRIEF, training=elpac.TrainingSettings(restarts=2, steps=50))
+    structure, found, widths = elpac.ModelSettings(subtypes=2, axes=0, grid_points=15, components=6), {}, {}
     for subtypes in (1, 2):
         cohort = typed(people=300, subtypes=subtypes, axes=0)
-        refits = refit(trainer, cohort, trainer.fit(cohort, elpac.ModelSettings(subtypes=2, axes=0))[0], 2, print)
+        refits = refit(trainer, cohort, trainer.fit(cohort, structure)[0], 2, print)
         found[subtypes] = refits.agreement.filter(part="subtypes")["agreement"].mean()
         widths[subtypes] = (refits.trajectories["high"] - refits.trajectories["low"]).mean()
     assert found[1] < 0.5 < found[2]

@@ -8,7 +8,7 @@ import os
 
 from studyline.cli.main import main
 from studyline.learning import fit
-from studyline.studies.elpac.inference import GlobalPosterior
+from studyline.studies.elpac.method.inference import GlobalPosterior
 
 
 def dask_setup(worker=None):

@@ -15,6 +15,8 @@ import requests
 from distributed import Client, Event
 from mlflow import MlflowClient
 
+from studyline.studies.elpac import Elpac
+
 pytestmark = pytest.mark.slow
 
 
@@ -162,8 +164,8 @@ def test_overlapping_runs_both_do_their_work(lab, cluster, eventually):
     eventually(lambda: cluster.client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)) == 4)
     gate.set()
     assert [json.loads(each.communicate()[0])["assets"]["model"] for each in processes] == ["computed"] * 2
-    models = lab.root.glob("data/.variants/tiny/model-*/model.json")
-    assert sorted(json.loads(file.read_text())["structure"]["axes"] for file in models) == [0, 1]
+    models = lab.root.glob("data/.variants/tiny/model-*")
+    assert sorted(Elpac.load(folder).axes for folder in models) == [0, 1]
 
 
 @pytest.mark.parametrize(
@@ -177,7 +179,7 @@ def test_a_need_that_no_worker_meets_is_reported(lab, cluster, need, message):
 def test_a_worker_with_other_code_is_refused(lab, start_cluster, checkout, tmp_path):
     code = shutil.copytree(checkout / "src/studyline", tmp_path / "code/studyline")
     shutil.copytree(checkout / "assets", code / "assets")
-    file, flags = code / "studies/elpac/priors.py", ("--force", "features", "--until", "features")
+    file, flags = code / "studies/elpac/method/model.py", ("--force", "features", "--until", "features")
     original = file.read_text()
     with start_cluster() as cluster:
         move(lab, cluster)

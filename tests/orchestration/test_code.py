@@ -61,8 +61,8 @@ def test_an_edit_changes_the_steps_that_reach_it(tmp_path, monkeypatch, file, ol
 
 def test_elpacs_training_reaches_its_science_and_no_figure_or_plumbing():
     reached = {asset.name: set(CodeIndex().hashes([asset.function])) for asset in find_study("elpac").study.assets}
-    assert {"studyline.studies.elpac.priors", "studyline.learning.fit"} <= reached["model"] & reached["folds"]
-    assert "studyline.studies.elpac.estimator" in reached["evaluation"]  # through the package's lazy re-export
+    assert {"studyline.studies.elpac.method.model", "studyline.learning.fit"} <= reached["model"] & reached["folds"]
+    assert "studyline.studies.elpac.method.estimator" in reached["evaluation"]  # through the package's lazy re-export
     assert [name for name, modules in reached.items() if "studyline.studies.elpac.report.figures" in modules] == [
         "report"
     ]

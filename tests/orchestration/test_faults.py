@@ -27,7 +27,7 @@ def statuses(lab):
 def test_stopped_training_fails_and_resumes_to_the_same_weights(
     lab, uninterrupted, stop_in_training, monkeypatch, stop
 ):
-    from studyline.studies.elpac.inference import GlobalPosterior
+    from studyline.studies.elpac.method.inference import GlobalPosterior
 
     before = lab.files()
     lab.edit("steps: 25,", "steps: 75,")
@@ -51,7 +51,7 @@ def test_stopped_training_fails_and_resumes_to_the_same_weights(
 
 @pytest.mark.slow
 def test_finished_folds_are_kept_and_a_damaged_one_is_fitted_again(lab, monkeypatch):
-    from studyline.studies.elpac.training import Trainer
+    from studyline.studies.elpac.method.training import Trainer
 
     fits, fit, before = [], Trainer._fit, lab.outputs()
 
@@ -119,13 +119,13 @@ def test_a_step_whose_upstream_another_run_replaces_publishes_nothing(lab, monke
 
 
 def test_code_edited_during_a_run_stops_it_unless_only_comments_changed(lab, monkeypatch):
-    from studyline.studies.elpac import quality
+    from studyline.studies.elpac.data import quality
 
     file, flags = Path(quality.__file__), ("--force", "features", "--until", "features")
     monkeypatch.setitem(code.sources_when_imported, file, file.read_bytes() + b"# a comment\n")
     assert lab.computed(*flags) == ["features"]
     monkeypatch.setitem(code.sources_when_imported, file, file.read_bytes() + b"LEAST = 1\n")
-    assert "elpac.quality was edited" in lab.run(*flags, status=1)["errors"][0]
+    assert "elpac.data.quality was edited" in lab.run(*flags, status=1)["errors"][0]
 
 
 def test_cleaning_waits_for_a_run_but_not_for_one_that_died_while_it_was_launched(lab, monkeypatch):
@@ -147,8 +147,8 @@ def test_any_password_is_used_whole_and_never_shown(fresh, monkeypatch, free_por
 
 def test_tampered_outputs_are_rebuilt_and_never_reach_dvc(lab):
     before = lab.outputs()
-    for name in ("evaluation/results.json", "model/twin/model.json"):
-        (file := lab.root / "data/tiny" / name).write_text(file.read_text().replace("0", "9"))
+    for name in ("evaluation/results.json", "model/twin/weights.safetensors"):
+        (file := lab.root / "data/tiny" / name).write_bytes(file.read_bytes().replace(b"0", b"9"))
     assert lab.computed() == ["model", "evaluation"]
     assert lab.outputs() == before
     assert json.loads(lab.shell("dvc status tiny --json")) == {}

@@ -11,6 +11,7 @@ from studyline.orchestration import store
 from studyline.studies.elpac.evaluation import fits
 
 ALL = ["harmonised", "cohort", "features", "model", "folds", "transfer", "resamples", "evaluation", "report"]
+SMALLER = ("--set", "model.axes=0", "--set", "model.subtypes=1")
 
 
 def test_moving_touching_commenting_and_changing_threads_rerun_nothing(lab):
@@ -72,22 +73,30 @@ def test_force_computes_one_asset(lab):
     assert summary["report"] is None
 
 
-def test_overrides_reuse_what_matches_and_leave_the_pipeline_alone(lab):
-    own, lock = lab.files(), (lab.root / "dvc.lock").read_bytes()
-    summary = lab.run("--set", "model.axes=0")
+@pytest.fixture(scope="module")
+def overridden(finished, tmp_path_factory):
+    """A workspace after a run with an override, and that run's summary."""
+    lab = finished.copy(tmp_path_factory.mktemp("overridden") / "lab")
+    return lab, lab.run(*SMALLER)
+
+
+def test_overrides_reuse_what_matches_and_leave_the_pipeline_alone(overridden, finished):
+    lab, summary = overridden
     assert list(summary["assets"].values()) == ["reused"] * 3 + ["computed"] * 6
     assert summary["metrics"]["axes"] == 0
     assert summary["report"].startswith("data/.variants/tiny/")
-    assert lab.computed("--set", "model.axes=0") == []
+    assert lab.computed(*SMALLER) == []
     assert lab.computed("--set", "seed=0", "--force", "features") == ["features"]
-    assert (lab.files(), (lab.root / "dvc.lock").read_bytes()) == (own, lock)
+    assert lab.files() == finished.files()
+    assert (lab.root / "dvc.lock").read_bytes() == (finished.root / "dvc.lock").read_bytes()
 
 
-def test_another_file_of_the_same_name_leaves_the_pipeline_alone(lab):
-    own = lab.files()
-    (lab.root / "tiny.yaml").write_text((lab.root / "pipelines/tiny.yaml").read_text() + "report: {title: Other}")
+def test_another_file_of_the_same_name_leaves_the_pipeline_alone(overridden, finished):
+    lab, _ = overridden
+    text = (lab.root / "pipelines/tiny.yaml").read_text()
+    (lab.root / "tiny.yaml").write_text(text.replace("subtypes: 2, axes: 2", "subtypes: 1, axes: 0"))
     assert lab.run(pipeline="tiny.yaml")["report"].startswith("data/.variants/")
-    assert lab.files() == own
+    assert lab.files() == finished.files()
 
 
 def test_a_step_that_fails_halfway_leaves_the_last_good_output(lab, monkeypatch, capsys):

@@ -170,6 +170,7 @@ class _Module:
         return [file for file in files if file.suffix not in (".py", ".pyi") and file.is_file()]
 
 
+@cache
 def _bound_names(statement: ast.AST) -> set[str]:
     match statement:
         case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name) | ast.ClassDef(name=name):

@@ -52,7 +52,7 @@ class Retriever:
     def _support(self, answer: frozenset[str], fits: list[float]) -> list[float]:
         whole = self._weight(answer) or 1
         return [
-            fit * (self._weight(answer & words) / whole) ** 4
+            fit * (self._weight(answer & words) / whole) ** 4 if not answer.isdisjoint(words) else 0.0
             for fit, (_, words, _) in zip(fits, self._passages, strict=True)
         ]
 

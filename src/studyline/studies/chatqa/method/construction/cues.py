@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 Cue = Callable[[Sequence[str], str], list[float]]
 """A figure for each option, given the options and the question."""
 
 
+@lru_cache(maxsize=16384)
 def _words(text: str) -> frozenset[str]:
     return frozenset(re.findall(r"\w+", text.casefold()))
 

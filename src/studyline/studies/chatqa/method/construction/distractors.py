@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from itertools import accumulate, permutations
 from random import Random
 
@@ -101,7 +101,12 @@ def candidates(
     invented = [(text, "minimal_pair", "") for text in _altered(ask, random)]
     invented += [(text, "absent", "") for text in stock.draw(ask, random)]
     random.shuffle(invented)
-    found += [each for each in invented if plain(each[0]) not in own and _is_absent(each[0], ask, chart)]
+    plans: dict[str, str] = {}
+    for text, plan, _ in invented:  # most draws repeat an earlier one
+        plans.setdefault(text, plan)
+    found += [
+        (text, plan, "") for text, plan in plans.items() if plain(text) not in own and _is_absent(text, ask, chart)
+    ]
     taken, kept = [*ask.values, *(earlier if ask.attribute == NAME else ())], []
     for text, plan, referent in found:
         if ask.attribute == "strength" and _unit(text) != _unit(ask.values[0]):
@@ -124,6 +129,7 @@ def _is_absent(text: str, ask: Ask, chart: Chart) -> bool:
     return not any(holds(body, text) for (note, _), body in chart.sections.items() if note == ask.subject.note)
 
 
+@lru_cache(maxsize=65536)
 def _alike(one: str, other: str, attribute: str) -> bool:
     if attribute == NAME:
         shared = keywords(one) & keywords(other)

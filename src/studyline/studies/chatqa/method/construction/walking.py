@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -256,10 +257,11 @@ def _apart(entities: list[Entity], texts: Iterable[str]) -> list[Entity]:
     return [each for each in entities if keywords(each.name).isdisjoint(words)]
 
 
-def _paragraphs(body: str) -> list[str]:
+@lru_cache(maxsize=1024)
+def _paragraphs(body: str) -> tuple[str, ...]:
     """Each sentence with the next, which may go on about it by a pronoun."""
     found = sentences(body) or items(body)
-    return [" ".join(found[index : index + 2]) for index in range(len(found))]
+    return tuple(" ".join(found[index : index + 2]) for index in range(len(found)))
 
 
 def _evidence(entity: Entity, quotes: list[str]) -> Evidence:
