@@ -1,0 +1,23 @@
+"""What the sections of several studies' pipeline files share: their items' names, and defaults from a preset."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import AfterValidator
+
+
+def _check_name(name: str) -> str:
+    if not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", name):
+        raise ValueError("Expected a name of up to 40 lower-case letters, digits and _, since assets are named by it.")
+    return name
+
+
+ItemName = Annotated[str, AfterValidator(_check_name)]
+"""The key of an item that has assets or metrics of its own, such as a data set."""
+
+
+def with_defaults(written: dict[str, Any], defaults: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
+    """A file's keys, with the defaults of each section under those that it gives. A faulty section is left as it is."""
+    given = {section: written.get(section) or {} for section in defaults}
+    return written | {section: defaults[section] | own for section, own in given.items() if isinstance(own, dict)}
