@@ -9,9 +9,17 @@ from typing import TYPE_CHECKING, Any
 from studyline.evidence.provenance import Provenance
 from studyline.orchestration.study import Context, Extra, Folders, Study, asset, asset_check
 from studyline.sources.pose.settings import PoseFolder
-from studyline.studies.eclipse.model.settings import Architecture, MethodName, Training
-from studyline.studies.eclipse.rendering.settings import Rendering
-from studyline.studies.eclipse.settings import NEAREST, Checks, EclipseSettings, Evaluation, Predictions
+from studyline.studies.eclipse.settings import (
+    NEAREST,
+    Architecture,
+    Checks,
+    EclipseSettings,
+    Evaluation,
+    MethodName,
+    Predictions,
+    Rendering,
+    Training,
+)
 
 if TYPE_CHECKING:
     import polars as pl
@@ -26,7 +34,7 @@ Methods = tuple[MethodName, ...]
 @asset(role="data", when="render")
 def rendered(context: Context, render: Rendering, seed: int) -> None:
     """Simulated images in the layout of SPEED+: a training set, and approaches replayed under four lightings."""
-    from studyline.studies.eclipse.rendering import writing
+    from studyline.studies.eclipse.data.rendering import writing
 
     context.metadata["images"] = writing.render(
         context.folder, render, seed, context.compute.per_core, context.progress, context.kept
@@ -39,8 +47,8 @@ def frames(
 ) -> None:
     """Every image's label, camera and split."""
     from studyline.learning.workers import worker_count
-    from studyline.studies.eclipse.frames import all_sources
-    from studyline.studies.eclipse.ingestion import ingest
+    from studyline.studies.eclipse.data.frames import all_sources
+    from studyline.studies.eclipse.data.ingestion import ingest
 
     sources, threads = all_sources(rendered, datasets), worker_count(context.compute.per_core)
     found = ingest(sources, bool(methods), checks.images, seed, threads, context.progress, context.warnings)
@@ -51,8 +59,8 @@ def frames(
 @asset_check(asset=frames)
 def labels_and_images_are_sound(context: Context, frames: Path, checks: Checks) -> "list[Suite]":
     """Quaternions are unit, images decode, and every lighting replays the same frames at the same poses."""
-    from studyline.studies.eclipse.frames import Frames
-    from studyline.studies.eclipse.quality import suites
+    from studyline.studies.eclipse.data.frames import Frames
+    from studyline.studies.eclipse.data.quality import suites
 
     return suites(Frames.load(frames), checks, context.restricted)
 
@@ -69,9 +77,9 @@ def weights(
     seed: int,
 ) -> None:
     """Each method's networks, from the same start and after the same number of steps."""
-    from studyline.studies.eclipse.fitting import material_of, train_methods
-    from studyline.studies.eclipse.frames import Frames, all_sources
-    from studyline.studies.eclipse.model.training import Course
+    from studyline.studies.eclipse.data.frames import Frames, all_sources
+    from studyline.studies.eclipse.method.fitting import material_of, train_methods
+    from studyline.studies.eclipse.method.training import Course
 
     course = Course(material_of(Frames.load(frames, all_sources(rendered, datasets))), network, training, seed)
     losses = train_methods(context.folder, methods, course, context.compute, context.kept, context.warnings)
@@ -81,8 +89,8 @@ def weights(
 @asset(role="data", when="methods")
 def poses(context: Context, weights: Path, frames: Path, rendered: Folders, datasets: Datasets) -> None:
     """Each method's pose for every validation and test image, from its own detected crop."""
-    from studyline.studies.eclipse.frames import Frames, all_sources
-    from studyline.studies.eclipse.inference import store_poses
+    from studyline.studies.eclipse.data.frames import Frames, all_sources
+    from studyline.studies.eclipse.evaluation.inference import store_poses
 
     found = Frames.load(frames, all_sources(rendered, datasets))
     store_poses(context.folder, weights, found, context.compute.per_core, context.progress)
@@ -91,8 +99,8 @@ def poses(context: Context, weights: Path, frames: Path, rendered: Folders, data
 @asset(role="model", when="methods")
 def model(context: Context, frames: Path, weights: Path, poses: Path) -> None:
     """The weights of the method that scores best on the validation frames."""
-    from studyline.studies.eclipse.choice import choose
-    from studyline.studies.eclipse.frames import Frames
+    from studyline.studies.eclipse.data.frames import Frames
+    from studyline.studies.eclipse.evaluation.choice import choose
 
     choose(context.folder, Frames.load(frames), weights, poses, context.warnings)
 
@@ -100,8 +108,8 @@ def model(context: Context, frames: Path, weights: Path, poses: Path) -> None:
 @asset(role="data", when="methods")
 def neighbours(context: Context, frames: Path, rendered: Folders, datasets: Datasets, seed: int) -> None:
     """The baseline's poses: those of the most similar training images."""
-    from studyline.studies.eclipse.frames import Frames, all_sources
-    from studyline.studies.eclipse.neighbours import store_neighbours
+    from studyline.studies.eclipse.data.frames import Frames, all_sources
+    from studyline.studies.eclipse.evaluation.neighbours import store_neighbours
 
     store_neighbours(
         context.folder, Frames.load(frames, all_sources(rendered, datasets)), seed, context.compute.per_core
@@ -111,8 +119,8 @@ def neighbours(context: Context, frames: Path, rendered: Folders, datasets: Data
 @asset(role="data", each=["predictions"])
 def matched(context: Context, frames: Path, given: Predictions) -> None:
     """Outside predictions, each beside the test frame that it is for."""
-    from studyline.studies.eclipse.frames import Frames
-    from studyline.studies.eclipse.outside import store_outside
+    from studyline.studies.eclipse.data.frames import Frames
+    from studyline.studies.eclipse.evaluation.outside import store_outside
 
     name = context.items["predictions"]
     store_outside(context.folder, name, given, Frames.load(frames), context.warnings)
@@ -130,10 +138,10 @@ def evaluation(
     seed: int,
 ) -> None:
     """Scores by lighting and trajectory, each factor's share of the gap, and the claims."""
-    from studyline.studies.eclipse.choice import chosen_method
-    from studyline.studies.eclipse.estimates import by_method
-    from studyline.studies.eclipse.evaluation import evaluate
-    from studyline.studies.eclipse.frames import Frames
+    from studyline.studies.eclipse.data.frames import Frames
+    from studyline.studies.eclipse.evaluation.choice import chosen_method
+    from studyline.studies.eclipse.evaluation.estimates import by_method
+    from studyline.studies.eclipse.evaluation.results import evaluate
 
     methods = by_method(poses[()]) if poses else {}
     methods |= {name: folder for (name,), folder in matched.items()} | ({NEAREST: neighbours[()]} if poses else {})
@@ -153,9 +161,9 @@ def report(
     provenance: Provenance,
 ) -> None:
     """One HTML page, with its figures and tables beside it for a paper."""
-    from studyline.studies.eclipse.choice import chosen_method
-    from studyline.studies.eclipse.frames import Frames, all_sources
-    from studyline.studies.eclipse.report import write
+    from studyline.studies.eclipse.data.frames import Frames, all_sources
+    from studyline.studies.eclipse.evaluation.choice import chosen_method
+    from studyline.studies.eclipse.report.page import write
 
     found = Frames.load(frames, all_sources(rendered, datasets))
     write(context.folder, found, evaluation, chosen_method(model), settings, provenance)
@@ -164,7 +172,7 @@ def report(
 
 def draft(data: Path, written_as: str, options: dict[str, object]) -> str:
     from studyline.orchestration.workspace import Workspace
-    from studyline.studies.eclipse.draft import draft_pipeline
+    from studyline.studies.eclipse.tools.draft import draft_pipeline
 
     return draft_pipeline(Workspace.find().root, data, written_as, options)
 
@@ -179,7 +187,7 @@ def predict(model: Path, data: Any, settings: EclipseSettings | None, options: d
 
 
 def tools() -> "typer.Typer":
-    from studyline.studies.eclipse.commands import app
+    from studyline.studies.eclipse.tools.commands import app
 
     return app
 

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 @asset(role="data", each=["datasets"])
 def cleaned(context: Context, entry: Path, dataset: Dataset, cleaning: CleaningSettings, seed: int) -> None:
     """Each whole recording of a data set, raw and without its artefacts."""
-    from studyline.studies.eegx.ingestion import Cleaner
+    from studyline.studies.eegx.data.ingestion import Cleaner
     from studyline.studies.neurodoc import recordings
 
     cleaner = Cleaner(dataset.preprocessing, cleaning, seed, context.compute, context.lasting, context.restricted)
@@ -45,7 +45,7 @@ def cleaned_corpus(
     context: Context, corpus: Corpus, preprocessing: Preprocessing, cleaning: CleaningSettings, seed: int
 ) -> None:
     """Each recording of an unlabelled corpus, raw and without its artefacts."""
-    from studyline.studies.eegx.ingestion import Cleaner, unlabelled_recordings
+    from studyline.studies.eegx.data.ingestion import Cleaner, unlabelled_recordings
 
     recordings = unlabelled_recordings(context.items["corpora"], corpus, context.restricted, context.warnings)
     cleaner = Cleaner(preprocessing, cleaning, seed, context.compute, context.lasting, context.restricted)
@@ -63,8 +63,8 @@ def holdouts(
     predicts: str | None,
 ) -> None:
     """The recordings that each fold's pretraining may see: none of a person whom the fold tests."""
-    from studyline.studies.eegx.holdouts import plan, read_corpora
-    from studyline.studies.eegx.tasks import chosen_task, classified
+    from studyline.studies.eegx.data.holdouts import plan, read_corpora
+    from studyline.studies.eegx.data.tasks import chosen_task, classified
 
     tasks = classified(entry, windows, context.warnings)
     chosen_task(tasks, predicts)  # refuses a mistyped name before anything is trained
@@ -82,9 +82,9 @@ def can_be_pretrained_on(
     pretraining: PretrainingSettings,
 ) -> "list[Suite]":
     """There are windows to pretrain on, and no fold has those of a test subject."""
-    from studyline.studies.eegx.holdouts import Holdouts, read_corpora
-    from studyline.studies.eegx.quality import suites
-    from studyline.studies.eegx.tasks import classified
+    from studyline.studies.eegx.data.holdouts import Holdouts, read_corpora
+    from studyline.studies.eegx.data.quality import suites
+    from studyline.studies.eegx.data.tasks import classified
 
     recordings = read_corpora(cleaned, cleaned_corpus)
     return suites(Holdouts.load(holdouts), recordings, classified(entry, windows), pretraining.window_s)
@@ -102,8 +102,8 @@ def encoder(
     seed: int,
 ) -> None:
     """The encoder that is kept, pretrained on everyone."""
-    from studyline.studies.eegx.holdouts import Holdouts, read_corpora
-    from studyline.studies.eegx.pretraining import Pretrainer
+    from studyline.studies.eegx.data.holdouts import Holdouts, read_corpora
+    from studyline.studies.eegx.method.pretraining import Pretrainer
 
     recordings = read_corpora(cleaned, cleaned_corpus)
     pool = [recordings[key] for key in Holdouts.load(holdouts).pool]
@@ -125,10 +125,10 @@ def model(
     seed: int,
 ) -> None:
     """That encoder and, fine-tuned from it on all of one task's windows, a classifier."""
-    from studyline.studies.eegx.cutting import Cutting
-    from studyline.studies.eegx.final import blind_spots, store_model
-    from studyline.studies.eegx.fine_tuning import Tuner
-    from studyline.studies.eegx.tasks import chosen_task, classified
+    from studyline.studies.eegx.data.cutting import Cutting
+    from studyline.studies.eegx.data.tasks import chosen_task, classified
+    from studyline.studies.eegx.method.final import blind_spots, store_model
+    from studyline.studies.eegx.method.fine_tuning import Tuner
 
     tasks, tuner = classified(entry, windows), Tuner(fine_tuning, seed, context.compute)
     task = chosen_task(tasks, predicts)
@@ -150,8 +150,8 @@ def pretrained(
     seed: int,
 ) -> None:
     """An encoder for each fold, pretrained without its test subjects."""
-    from studyline.studies.eegx.holdouts import Holdouts, read_corpora
-    from studyline.studies.eegx.pretraining import Pretrainer
+    from studyline.studies.eegx.data.holdouts import Holdouts, read_corpora
+    from studyline.studies.eegx.method.pretraining import Pretrainer
 
     pretrainer = Pretrainer(size, dictionary, pretraining, seed, context.compute, context.items.get("ablations", ""))
     recordings = read_corpora(cleaned, cleaned_corpus)
@@ -186,8 +186,8 @@ def probes(
     seed: int,
 ) -> None:
     """Every window's prediction by a linear model on frozen encoders: pretrained, ablated and random."""
-    from studyline.studies.eegx.tasks import classified
-    from studyline.studies.eegx.trials import Trials
+    from studyline.studies.eegx.data.tasks import classified
+    from studyline.studies.eegx.evaluation.trials import Trials
 
     trials = Trials.of(holdouts, [cleaned, cleaned_corpus], seed, context.compute, context.kept)
     jobs = trials.probing(classified(entry, windows), pretrained, {name: each for (name,), each in ablated.items()})
@@ -207,9 +207,9 @@ def tuned(
     seed: int,
 ) -> None:
     """Every window's prediction by a fine-tuned encoder, and by networks trained from scratch."""
-    from studyline.studies.eegx.fine_tuning import Tuner
-    from studyline.studies.eegx.tasks import classified
-    from studyline.studies.eegx.trials import Trials
+    from studyline.studies.eegx.data.tasks import classified
+    from studyline.studies.eegx.evaluation.trials import Trials
+    from studyline.studies.eegx.method.fine_tuning import Tuner
 
     trials = Trials.of(holdouts, [cleaned, cleaned_corpus], seed, context.compute, context.kept)
     jobs = trials.tuning(classified(entry, windows), pretrained, Tuner(fine_tuning, seed, context.compute))
@@ -228,8 +228,8 @@ def reconstructions(
     seed: int,
 ) -> None:
     """How well each network recovers strangers' cleaned signal from half of a window with a blink in it."""
-    from studyline.studies.eegx.holdouts import Holdouts, read_corpora
-    from studyline.studies.eegx.reconstructions import FULL, store_reconstructions
+    from studyline.studies.eegx.data.holdouts import Holdouts, read_corpora
+    from studyline.studies.eegx.evaluation.reconstructions import FULL, store_reconstructions
 
     encoders = {FULL: pretrained} | {name: each for (name,), each in ablated.items()}
     recordings, split = read_corpora(cleaned, cleaned_corpus), Holdouts.load(holdouts)
@@ -253,10 +253,10 @@ def evaluation(
     seed: int,
 ) -> None:
     """Scores by method, condition and subject, and the claims."""
-    from studyline.studies.eegx.evaluation import evaluate
-    from studyline.studies.eegx.holdouts import Holdouts, read_corpora
-    from studyline.studies.eegx.scoring import Scores
-    from studyline.studies.eegx.tasks import classified
+    from studyline.studies.eegx.data.holdouts import Holdouts, read_corpora
+    from studyline.studies.eegx.data.tasks import classified
+    from studyline.studies.eegx.evaluation.results import evaluate
+    from studyline.studies.eegx.evaluation.scoring import Scores
 
     tasks, recordings = classified(entry, windows), read_corpora(cleaned, cleaned_corpus)
     scored = [Scores(task, [tuned, probes], scores, history, evaluation.resamples, seed) for task in tasks]
@@ -279,8 +279,8 @@ def report(
     provenance: Provenance,
 ) -> None:
     """One HTML page, with its figures and tables beside it for a paper."""
-    from studyline.studies.eegx.holdouts import Holdouts, read_corpora
-    from studyline.studies.eegx.report import write
+    from studyline.studies.eegx.data.holdouts import Holdouts, read_corpora
+    from studyline.studies.eegx.report.page import write
 
     recordings, split = read_corpora(cleaned, cleaned_corpus), Holdouts.load(holdouts)
     write(context.folder, recordings, split, encoder, reconstructions, evaluation, settings, provenance)
@@ -289,9 +289,9 @@ def report(
 
 def draft(data: Path, written_as: str, options: dict[str, object]) -> str:
     from studyline.orchestration.workspace import Workspace
-    from studyline.studies.eegx.draft import draft_pipeline
+    from studyline.studies.eegx.tools.draft import draft_pipeline
 
-    return draft_pipeline(Workspace.find().root, data, written_as, options, print)
+    return draft_pipeline(Workspace.find().root, data, written_as, options)
 
 
 def predict(model: Path, data: Any, settings: EegxSettings | None, options: dict[str, object]) -> "pl.DataFrame":
@@ -301,7 +301,7 @@ def predict(model: Path, data: Any, settings: EegxSettings | None, options: dict
 
 
 def tools() -> "typer.Typer":
-    from studyline.studies.eegx.commands import app
+    from studyline.studies.eegx.tools.commands import app
 
     return app
 

@@ -21,9 +21,9 @@ if TYPE_CHECKING:
 @asset(role="data", each=["datasets"])
 def entry(context: Context, dataset: Dataset) -> None:
     """The rulebook's findings, from executing the entry's kernel on the recordings."""
-    from studyline.studies.neurodoc.entry import Entry
-    from studyline.studies.neurodoc.ingestion import store_audit
-    from studyline.studies.neurodoc.simulate import recordings_of
+    from studyline.studies.neurodoc.data.entry import Entry
+    from studyline.studies.neurodoc.data.simulation import recordings_of
+    from studyline.studies.neurodoc.method.admission import store_audit
 
     audited, data = Entry.read(dataset.entry), recordings_of(dataset)
     summary = store_audit(context.folder, audited, data, simulated=bool(dataset.simulated), tasks=dataset.tasks)
@@ -33,7 +33,7 @@ def entry(context: Context, dataset: Dataset) -> None:
 @asset_check(asset=entry)
 def keeps_the_rules(context: Context, entry: Path) -> "list[Suite]":
     """The document agrees with its kernel and the data, and the class counts with the design."""
-    from studyline.studies.neurodoc.quality import entry_suite
+    from studyline.studies.neurodoc.method.admission import entry_suite
 
     return [entry_suite(entry, context.items["datasets"], context.restricted)]
 
@@ -41,11 +41,11 @@ def keeps_the_rules(context: Context, entry: Path) -> "list[Suite]":
 @asset(role="data", each=["datasets"])
 def windows(context: Context, entry: Path, dataset: Dataset) -> None:
     """Every task's preprocessed windows, with their labels and folds."""
-    from studyline.studies.neurodoc.corpus import Corpus
-    from studyline.studies.neurodoc.entry import Entry
-    from studyline.studies.neurodoc.ingestion import store_windows
-    from studyline.studies.neurodoc.simulate import recordings_of
-    from studyline.studies.neurodoc.summary import Summary
+    from studyline.studies.neurodoc.data.corpus import Corpus
+    from studyline.studies.neurodoc.data.entry import Entry
+    from studyline.studies.neurodoc.data.ingestion import store_windows
+    from studyline.studies.neurodoc.data.simulation import recordings_of
+    from studyline.studies.neurodoc.method.summary import Summary
 
     summary, corpus = Summary.load(entry), Corpus(recordings_of(dataset), Entry.read(dataset.entry))
     stored = store_windows(context.folder, corpus, summary.tasks, summary.channels, dataset.preprocessing)
@@ -55,7 +55,7 @@ def windows(context: Context, entry: Path, dataset: Dataset) -> None:
 @asset_check(asset=windows)
 def can_be_trained_on(context: Context, windows: Path) -> "list[Suite]":
     """Preprocessing has left every class in every fold's training windows."""
-    from studyline.studies.neurodoc.quality import window_suites
+    from studyline.studies.neurodoc.data.quality import window_suites
 
     return window_suites(windows, context.items["datasets"])
 
@@ -63,7 +63,7 @@ def can_be_trained_on(context: Context, windows: Path) -> "list[Suite]":
 @asset(role="data", each=["datasets", "backbones"])
 def scores(context: Context, windows: Path, backbone: Backbone, seed: int) -> None:
     """One backbone's prediction of every window, by models that never saw the window's unit."""
-    from studyline.studies.neurodoc.protocol import Protocol
+    from studyline.studies.neurodoc.evaluation.protocol import Protocol
 
     protocol = Protocol(context.items["backbones"], backbone, seed, context.compute, context.kept)
     protocol.run(windows, context.folder, context.progress)
@@ -80,7 +80,7 @@ def evaluation(
     seed: int,
 ) -> None:
     """Metrics and claims, each marked by whether a person has reviewed its entry."""
-    from studyline.studies.neurodoc.evaluation import evaluate
+    from studyline.studies.neurodoc.evaluation.results import evaluate
 
     context.warnings.extend(evaluate(context.folder, entry, windows, scores, history, evaluation, seed))
 
@@ -96,26 +96,26 @@ def report(
     provenance: Provenance,
 ) -> None:
     """One HTML page of aggregates, with its figures and tables beside it for a paper."""
-    from studyline.studies.neurodoc.report import write
+    from studyline.studies.neurodoc.report.page import write
 
     write(context.folder, entry, windows, scores, evaluation, settings, provenance)
 
 
 def draft(data: Path, written_as: str, options: dict[str, object]) -> str:
     from studyline.orchestration.workspace import Workspace
-    from studyline.studies.neurodoc.pipeline_draft import draft_pipeline
+    from studyline.studies.neurodoc.tools.draft import draft_pipeline
 
-    return draft_pipeline(Workspace.find().root, data, written_as, options, print)
+    return draft_pipeline(Workspace.find().root, data, written_as, options)
 
 
 def review(settings: NeurodocSettings, outputs: Path) -> Desk:
-    from studyline.studies.neurodoc.desk import EntryDesk
+    from studyline.studies.neurodoc.tools.desk import EntryDesk
 
     return EntryDesk(settings)
 
 
 def tools() -> "typer.Typer":
-    from studyline.studies.neurodoc.commands import app
+    from studyline.studies.neurodoc.tools.commands import app
 
     return app
 

@@ -10,7 +10,7 @@ import cv2
 from measuring import HERE, Figures, command, need_open_data, pipeline, record
 
 from studyline.studies.eclipse import PoseEstimator
-from studyline.studies.eclipse.choice import chosen_method
+from studyline.studies.eclipse.evaluation.choice import chosen_method
 
 FULL = str(HERE / "eclipse_full.yaml")
 

@@ -17,13 +17,13 @@ from torch.nn import functional
 
 from studyline.sources.eeg.montages import STANDARD, positions
 from studyline.sources.eeg.simulation import write_edf
-from studyline.studies.eegx.dictionary import Dictionary
-from studyline.studies.eegx.network import Architecture, Autoencoder, Encoder
-from studyline.studies.eegx.pretraining import Reconstruction
-from studyline.studies.eegx.sampling import Batch
-from studyline.studies.eegx.scalp import sites_of
+from studyline.studies.eegx.data.sampling import Batch
+from studyline.studies.eegx.data.scalp import sites_of
+from studyline.studies.eegx.data.simulation import CAP
+from studyline.studies.eegx.method.dictionary import Dictionary
+from studyline.studies.eegx.method.model import Architecture, Autoencoder, Encoder
+from studyline.studies.eegx.method.pretraining import Reconstruction
 from studyline.studies.eegx.settings import DictionarySettings, EncoderSettings, PretrainingSettings
-from studyline.studies.eegx.simulate import CAP
 
 MNE_FILTERING = "import mne; mne.io.read_raw_edf('hour.edf', preload=True).resample(128).filter(1, 45)"
 

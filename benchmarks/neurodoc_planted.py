@@ -15,9 +15,9 @@ import numpy as np
 from measuring import Figures
 
 from studyline.errors import InputError
-from studyline.studies.neurodoc.auditing import audit, executed
-from studyline.studies.neurodoc.editing import amended
-from studyline.studies.neurodoc.entry import Entry
+from studyline.studies.neurodoc.data.entry import Entry
+from studyline.studies.neurodoc.method.auditing import audit, executed
+from studyline.studies.neurodoc.method.editing import amended
 from studyline.studies.neurodoc.settings import shipped_entry
 
 SSVEP, ARITHMETIC, ROSTER, SESSION = "ssvep_exo128", "eegmat128", "subject-info.csv", "subject01_session1.edf"

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from studyline.sources.pose.settings import PoseFolder
-from studyline.studies.eclipse.ingestion import ingest
+from studyline.studies.eclipse.data.ingestion import ingest
 
 
 @pytest.fixture(scope="session")

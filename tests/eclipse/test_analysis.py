@@ -12,12 +12,12 @@ from scipy.spatial.transform import Rotation
 from studyline.errors import InputError
 from studyline.evidence.results import Results
 from studyline.sources.pose.poses import POSE, QUATERNION
-from studyline.studies.eclipse.analysis import Domain, Resampler
-from studyline.studies.eclipse.evaluation import evaluate
-from studyline.studies.eclipse.outside import store_outside
-from studyline.studies.eclipse.quality import suites
+from studyline.studies.eclipse.data.quality import suites
+from studyline.studies.eclipse.data.splits import is_target
+from studyline.studies.eclipse.evaluation.analysis import Domain, Resampler
+from studyline.studies.eclipse.evaluation.outside import store_outside
+from studyline.studies.eclipse.evaluation.results import evaluate
 from studyline.studies.eclipse.settings import Checks, Evaluation, Predictions
-from studyline.studies.eclipse.splits import is_target
 
 LIGHTINGS = ("a", "b", "c", "d")
 TRAJECTORY = pl.col("trajectory")

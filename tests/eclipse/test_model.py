@@ -17,18 +17,18 @@ from studyline.sources.pose.images import Photo, Picture
 from studyline.sources.pose.keypoints import TANGO
 from studyline.sources.pose.poses import Pose
 from studyline.studies.eclipse import PoseEstimator
-from studyline.studies.eclipse.fitting import material_of
-from studyline.studies.eclipse.model import learner
-from studyline.studies.eclipse.model.batches import Batches, Example
-from studyline.studies.eclipse.model.crops import Crop
-from studyline.studies.eclipse.model.heatmaps import bumps, peaks
-from studyline.studies.eclipse.model.muon import orthogonal
-from studyline.studies.eclipse.model.network import STRIDE, Networks
-from studyline.studies.eclipse.model.settings import METHODS, Architecture, Training
-from studyline.studies.eclipse.model.solving import solve
-from studyline.studies.eclipse.model.training import Course
-from studyline.studies.eclipse.model.weights import Weights
-from studyline.studies.eclipse.scoring import frame_errors
+from studyline.studies.eclipse.evaluation.scoring import frame_errors
+from studyline.studies.eclipse.method import learner
+from studyline.studies.eclipse.method.batches import Batches, Example
+from studyline.studies.eclipse.method.crops import Crop
+from studyline.studies.eclipse.method.fitting import material_of
+from studyline.studies.eclipse.method.heatmaps import STRIDE, bumps, peaks
+from studyline.studies.eclipse.method.model import Networks
+from studyline.studies.eclipse.method.muon import orthogonal
+from studyline.studies.eclipse.method.solving import solve
+from studyline.studies.eclipse.method.training import Course
+from studyline.studies.eclipse.method.weights import Weights
+from studyline.studies.eclipse.settings import METHODS, Architecture, Training
 
 TINY = Architecture(crop=32, thumbnail=32, width=8, views=1)
 

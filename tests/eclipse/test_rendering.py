@@ -12,13 +12,13 @@ from scipy.spatial import ConvexHull
 from studyline.errors import InputError
 from studyline.sources.pose.camera import SPEED_PLUS_CAMERA, Camera
 from studyline.sources.pose.poses import Pose
-from studyline.studies.eclipse.rendering.flights import Airspace
-from studyline.studies.eclipse.rendering.lighting import Lamp, named_lighting
-from studyline.studies.eclipse.rendering.meshes import craft_of
-from studyline.studies.eclipse.rendering.sensor import expose
-from studyline.studies.eclipse.rendering.settings import FACTORS, LIGHTINGS, Appearance, Rendering
-from studyline.studies.eclipse.rendering.shots import plan
-from studyline.studies.eclipse.rendering.stage import Stage, View
+from studyline.studies.eclipse.data.rendering.flights import Airspace
+from studyline.studies.eclipse.data.rendering.lighting import Lamp, named_lighting
+from studyline.studies.eclipse.data.rendering.meshes import craft_of
+from studyline.studies.eclipse.data.rendering.sensor import expose
+from studyline.studies.eclipse.data.rendering.shots import plan
+from studyline.studies.eclipse.data.rendering.stage import Stage, View
+from studyline.studies.eclipse.settings import FACTORS, LIGHTINGS, Appearance, Rendering
 
 SMALL = Camera(width=240, height=150, focal=(370, 360), centre=(124, 71), distortion=SPEED_PLUS_CAMERA.distortion)
 HEAD_ON = (Lamp(0, 0, 1),)

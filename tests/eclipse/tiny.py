@@ -4,8 +4,8 @@ import json
 
 from studyline.settings import Compute
 from studyline.sources.pose.camera import Camera
-from studyline.studies.eclipse.rendering.settings import Rendering
-from studyline.studies.eclipse.rendering.writing import render
+from studyline.studies.eclipse.data.rendering.writing import render
+from studyline.studies.eclipse.settings import Rendering
 
 PIPELINE = """\
 study: eclipse

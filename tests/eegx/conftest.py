@@ -6,12 +6,12 @@ from studyline.kept import NOTHING_KEPT
 from studyline.settings import Compute
 from studyline.sources.eeg.montages import STANDARD, positions
 from studyline.sources.eeg.settings import Preprocessing
-from studyline.studies.eegx.ingestion import Cleaner, unlabelled_recordings
-from studyline.studies.eegx.network import Architecture, Encoder
-from studyline.studies.eegx.scalp import sites_of
+from studyline.studies.eegx.data.ingestion import Cleaner, unlabelled_recordings
+from studyline.studies.eegx.data.scalp import sites_of
+from studyline.studies.eegx.data.simulation import write_clinic, write_headband
+from studyline.studies.eegx.data.store import read_corpus
+from studyline.studies.eegx.method.model import Architecture, Encoder
 from studyline.studies.eegx.settings import CleaningSettings, Corpus, EncoderSettings
-from studyline.studies.eegx.simulate import write_clinic, write_headband
-from studyline.studies.eegx.store import read_corpus
 
 
 @pytest.fixture(scope="session")

@@ -8,11 +8,11 @@ from scipy import signal
 from studyline import InputError
 from studyline.kept import Kept
 from studyline.sources.eeg.simulation import write_edf
-from studyline.studies.eegx import cleaning
-from studyline.studies.eegx.blinks import any_blink
-from studyline.studies.eegx.sampling import Pool, evaluation_blinks, training_blinks
-from studyline.studies.eegx.simulate import CAP, simulated
-from studyline.studies.eegx.subspace import reconstructed
+from studyline.studies.eegx.data import cleaning
+from studyline.studies.eegx.data.blinks import any_blink
+from studyline.studies.eegx.data.sampling import Pool, evaluation_blinks, training_blinks
+from studyline.studies.eegx.data.simulation import CAP, simulated
+from studyline.studies.eegx.data.subspace import reconstructed
 
 
 def power_kept(recording, labels, low, high):

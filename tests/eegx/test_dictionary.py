@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from safetensors.torch import load, save
 
-from studyline.studies.eegx.dictionary import Dictionary
+from studyline.studies.eegx.method.dictionary import Dictionary
 from studyline.studies.eegx.settings import DictionarySettings
 
 SMALL = DictionarySettings(groups=2, kernels=4, lengths=(4, 9), dilations=(1, 3), sampled_groups=2, sampled_channels=1)

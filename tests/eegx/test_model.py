@@ -10,11 +10,11 @@ from studyline import InputError
 from studyline.sources.eeg.settings import Preprocessing
 from studyline.sources.eeg.simulation import write_edf
 from studyline.studies.eegx import EegX
-from studyline.studies.eegx.classifier import Classifier
-from studyline.studies.eegx.cutting import Cutting
-from studyline.studies.eegx.model import Description, TrainedTask
-from studyline.studies.eegx.simulate import simulated
-from studyline.studies.neurodoc.kernel import Kernel
+from studyline.studies.eegx.data.cutting import Cutting
+from studyline.studies.eegx.data.simulation import simulated
+from studyline.studies.eegx.method.classifier import Classifier
+from studyline.studies.eegx.method.estimator import Description, TrainedTask
+from studyline.studies.neurodoc.data.kernel import Kernel
 
 NAMES = ["Fp1", "F4", "T7", "Cz", "P4", "O1"]
 EEG = simulated(NAMES, 21, np.random.default_rng(0))[0]
@@ -124,6 +124,14 @@ def test_files_like_the_tasks_own_are_read_as_its_kernel_says_on_request(model, 
         own.predict(file, sampling_rate=256)
     expected = numbers(own.predict(edf("own.edf"), as_trained=False))
     np.testing.assert_allclose(numbers(own.predict(file, as_trained=True)), expected, atol=1e-3)
+
+
+def test_results_saved_among_the_recordings_are_not_taken_for_one(model, edf, tmp_path):
+    embedded, predicted = model().embed(edf("own.edf").parent), model().predict(tmp_path)
+    embedded.write_csv(tmp_path / "features.csv")
+    embedded.write_parquet(tmp_path / "features.parquet")
+    predicted.write_csv(tmp_path / "labels.csv")
+    assert model().predict(tmp_path).equals(predicted)
 
 
 def test_derived_events_are_traced_to_those_in_the_file():

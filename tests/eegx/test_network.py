@@ -8,10 +8,10 @@ from scipy.spatial.distance import pdist
 
 from studyline import InputError
 from studyline.sources.eeg.montages import STANDARD, positions
-from studyline.studies.eegx import covariance, weights
-from studyline.studies.eegx.network import Autoencoder, sinusoids
-from studyline.studies.eegx.scalp import CENTRE
-from studyline.studies.eegx.simulate import CAP
+from studyline.studies.eegx.data.scalp import CENTRE
+from studyline.studies.eegx.data.simulation import CAP
+from studyline.studies.eegx.method import covariance, weights
+from studyline.studies.eegx.method.model import Autoencoder, sinusoids
 
 NAMES = ["Fp1", "F4", "T7", "Cz", "P4", "O1"]
 ORDER = [3, 0, 5, 1, 4, 2]

@@ -10,20 +10,21 @@ from scipy.special import softmax
 from studyline import InputError
 from studyline.settings import Compute, parse
 from studyline.studies import neurodoc
-from studyline.studies.eegx import quality, weights
-from studyline.studies.eegx.backbone import build
-from studyline.studies.eegx.classifier import outputs
-from studyline.studies.eegx.combination import trust
-from studyline.studies.eegx.dictionary import Dictionary
-from studyline.studies.eegx.holdouts import plan
-from studyline.studies.eegx.labelled import Condition, Labelled
-from studyline.studies.eegx.network import Autoencoder
-from studyline.studies.eegx.pretraining import Pretrainer, Reconstruction
-from studyline.studies.eegx.sampling import Pool, evaluation_blinks
+from studyline.studies.eegx.data import quality
+from studyline.studies.eegx.data.holdouts import plan
+from studyline.studies.eegx.data.labelled import Condition, Labelled
+from studyline.studies.eegx.data.sampling import Pool, evaluation_blinks
+from studyline.studies.eegx.method import weights
+from studyline.studies.eegx.method.classifier import outputs
+from studyline.studies.eegx.method.combination import trust
+from studyline.studies.eegx.method.dictionary import Dictionary
+from studyline.studies.eegx.method.model import Autoencoder
+from studyline.studies.eegx.method.pretraining import Pretrainer, Reconstruction
 from studyline.studies.eegx.settings import DictionarySettings, EegxSettings, EncoderSettings, PretrainingSettings
-from studyline.studies.neurodoc.backbones import registry
+from studyline.studies.eegx.tools.backbone import build
+from studyline.studies.neurodoc.data.simulation import write_imagery
+from studyline.studies.neurodoc.evaluation.backbones import registry
 from studyline.studies.neurodoc.settings import SHIPPED, Backbone
-from studyline.studies.neurodoc.simulate import write_imagery
 
 CORPUS = {"study": "eegx", "corpora": {"mine": {"path": "."}}}
 DATASET = {"simulated": "imagery", "entry": "shipped:simulated_imagery"}

@@ -2,9 +2,9 @@
 
 import shutil
 
-from studyline.studies.eegx.simulate import write_headband
-from studyline.studies.neurodoc.drafting import draft
-from studyline.studies.neurodoc.simulate import write_oddball
+from studyline.studies.eegx.data.simulation import write_headband
+from studyline.studies.neurodoc.data.simulation import write_oddball
+from studyline.studies.neurodoc.method.drafting.first_entry import draft
 
 PIPELINE = """\
 study: eegx

@@ -10,9 +10,9 @@ from scipy.signal import lfilter
 
 from studyline.sources.eeg.simulation import write_edf
 from studyline.studies.neurodoc import audit
-from studyline.studies.neurodoc.auditing import executed
-from studyline.studies.neurodoc.editing import amended
-from studyline.studies.neurodoc.entry import Entry
+from studyline.studies.neurodoc.data.entry import Entry
+from studyline.studies.neurodoc.method.auditing import executed
+from studyline.studies.neurodoc.method.editing import amended
 
 RATE, HERTZ = 128, {"slow": 10, "fast": 15}
 KERNEL = """\

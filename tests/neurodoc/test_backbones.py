@@ -12,11 +12,11 @@ from torch.nn import functional
 from studyline.errors import InputError
 from studyline.settings import Compute, parse
 from studyline.studies.neurodoc import load_task
-from studyline.studies.neurodoc.backbones.networks import SpatioTemporal
-from studyline.studies.neurodoc.backbones.registry import build
-from studyline.studies.neurodoc.metrics import METRICS
-from studyline.studies.neurodoc.protocol import Protocol
-from studyline.studies.neurodoc.scores import read_predictions, read_unsuitable
+from studyline.studies.neurodoc.evaluation.backbones.networks import SpatioTemporal
+from studyline.studies.neurodoc.evaluation.backbones.registry import build
+from studyline.studies.neurodoc.evaluation.metrics import METRICS
+from studyline.studies.neurodoc.evaluation.predictions import read_predictions, read_unsuitable
+from studyline.studies.neurodoc.evaluation.protocol import Protocol
 from studyline.studies.neurodoc.settings import Backbone, NeurodocSettings, TrainingSettings
 
 NETWORK = """

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from studyline.studies.neurodoc.claims import claims
-from studyline.studies.neurodoc.language import Task
-from studyline.studies.neurodoc.scoring import Scored, resampled_figures
-from studyline.studies.neurodoc.splitting import is_confounded
+from studyline.studies.neurodoc.data.language import Task
+from studyline.studies.neurodoc.data.splitting import is_confounded
+from studyline.studies.neurodoc.evaluation.claims import claims
+from studyline.studies.neurodoc.evaluation.scoring import Scored, resampled_figures
 
 TASK = Task(kind="Potential", number=1, name="t", type="classification", metric="accuracy", split={"by": "subject"})
 

@@ -5,13 +5,13 @@ import polars as pl
 import pytest
 
 from studyline.errors import InputError
-from studyline.studies.neurodoc.auditing import audit_entry, executed
-from studyline.studies.neurodoc.drafting import announcement, draft, redrafted
-from studyline.studies.neurodoc.editing import amended, downgraded, upgraded, without_task
-from studyline.studies.neurodoc.entry import Entry
-from studyline.studies.neurodoc.file_names import layout_of
-from studyline.studies.neurodoc.kernel import Kernel
-from studyline.studies.neurodoc.simulate import write_imagery
+from studyline.studies.neurodoc.data.entry import Entry
+from studyline.studies.neurodoc.data.kernel import Kernel
+from studyline.studies.neurodoc.data.simulation import write_imagery
+from studyline.studies.neurodoc.method.auditing import audit_entry, executed
+from studyline.studies.neurodoc.method.drafting.file_names import layout_of
+from studyline.studies.neurodoc.method.drafting.first_entry import announcement, draft, redrafted
+from studyline.studies.neurodoc.method.editing import amended, downgraded, upgraded, without_task
 
 
 @pytest.mark.parametrize(

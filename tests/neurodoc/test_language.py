@@ -13,11 +13,12 @@ from studyline.sources.eeg.match import matched
 from studyline.sources.eeg.montages import positions
 from studyline.sources.eeg.preprocessing import preprocess, rejection
 from studyline.sources.eeg.recording import Channel, Event, Recording
-from studyline.studies.neurodoc import Preprocessing, load_task, python_kernel
-from studyline.studies.neurodoc.cutting import Window, cut
-from studyline.studies.neurodoc.kernel import Kernel, subject_key
-from studyline.studies.neurodoc.language import Task
-from studyline.studies.neurodoc.splitting import window_table, with_folds
+from studyline.studies.neurodoc import Preprocessing, load_task
+from studyline.studies.neurodoc.data import python_kernel
+from studyline.studies.neurodoc.data.cutting import Window, cut
+from studyline.studies.neurodoc.data.kernel import Kernel, subject_key
+from studyline.studies.neurodoc.data.language import Task
+from studyline.studies.neurodoc.data.splitting import window_table, with_folds
 
 CLASSES = [{"y": 0, "values": ["a"]}, {"y": 1, "values": ["b", "c"]}]
 

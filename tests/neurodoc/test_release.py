@@ -13,10 +13,10 @@ from studyline.hashing import hash_file
 from studyline.review.app import create_app
 from studyline.review.decisions import Decision, carry_out, decisions_among
 from studyline.review.history import History
-from studyline.studies.neurodoc.desk import EntryDesk
-from studyline.studies.neurodoc.entry import Entry
-from studyline.studies.neurodoc.release import release
+from studyline.studies.neurodoc.data.entry import Entry
 from studyline.studies.neurodoc.settings import NeurodocSettings
+from studyline.studies.neurodoc.tools.desk import EntryDesk
+from studyline.studies.neurodoc.tools.release import release
 
 
 @pytest.fixture

@@ -8,10 +8,10 @@ import polars as pl
 import pytest
 
 from studyline.errors import InputError
-from studyline.studies.neurodoc import python_kernel
-from studyline.studies.neurodoc.checks.windows import frequencies
-from studyline.studies.neurodoc.rulebook import rulebook
-from studyline.studies.neurodoc.survey import power_column
+from studyline.studies.neurodoc.data import python_kernel
+from studyline.studies.neurodoc.method.checks.windows import frequencies
+from studyline.studies.neurodoc.method.rulebook import rulebook
+from studyline.studies.neurodoc.method.survey import power_column
 
 PASSES_ON = """
 from dataclasses import replace

@@ -7,12 +7,12 @@ import pytest
 
 from studyline.settings import parse
 from studyline.studies.neurodoc import audit
-from studyline.studies.neurodoc.auditing import audit_entry
-from studyline.studies.neurodoc.drafting import draft
-from studyline.studies.neurodoc.entry import Entry
-from studyline.studies.neurodoc.previews import SPECTRUM
+from studyline.studies.neurodoc.data.entry import Entry
+from studyline.studies.neurodoc.data.simulation import recordings_of
+from studyline.studies.neurodoc.method.auditing import audit_entry
+from studyline.studies.neurodoc.method.drafting.first_entry import draft
+from studyline.studies.neurodoc.method.previews import SPECTRUM
 from studyline.studies.neurodoc.settings import SHIPPED, NeurodocSettings
-from studyline.studies.neurodoc.simulate import recordings_of
 from studyline.yaml_files import read_yaml
 
 NAMES = sorted(folder.name for folder in SHIPPED.iterdir())

@@ -2,8 +2,8 @@
 
 import shutil
 
-from studyline.studies.neurodoc.drafting import draft
-from studyline.studies.neurodoc.simulate import write_oddball
+from studyline.studies.neurodoc.data.simulation import write_oddball
+from studyline.studies.neurodoc.method.drafting.first_entry import draft
 
 PIPELINE = """\
 study: neurodoc

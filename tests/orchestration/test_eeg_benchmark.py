@@ -6,7 +6,7 @@ import pytest
 
 from studyline.review.desk import Action
 from studyline.review.history import COMPLETED, History
-from studyline.studies.neurodoc.simulate import write_imagery
+from studyline.studies.neurodoc.data.simulation import write_imagery
 
 RECORDING = "data/raw/oddball/subject1/oddball.csv"
 

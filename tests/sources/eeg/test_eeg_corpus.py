@@ -150,7 +150,8 @@ def test_each_recording_has_its_own_set_of_good_channels(tmp_path, make_raw, rea
         raw = make_raw()
         raw.info["bads"] = [bad]
         recording = read(*raw.save(tmp_path / name, verbose="error"))
-        np.testing.assert_allclose(matched(recording, recording.good_labels, 128), noise()[good], atol=0.001)
+        labels = [channel.label for channel in recording.eeg_channels if not channel.bad]
+        np.testing.assert_allclose(matched(recording, labels, 128), noise()[good], atol=0.001)
     scanned = scan(tmp_path, Reading()).recordings
     assert [[channel.name for channel in one.channels if channel.bad] for one in scanned] == [["Cz"], ["Fp1"]]
 

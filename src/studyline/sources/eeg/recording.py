@@ -30,6 +30,11 @@ class Event(NamedTuple):
     duration_s: float
     label: str
 
+    @property
+    def marks_bad(self) -> bool:
+        """Whether MNE would reject the signal under it."""
+        return self.label.upper().startswith("BAD")
+
 
 @dataclass(frozen=True)
 class Recording:
@@ -55,11 +60,6 @@ class Recording:
     @property
     def eeg_channels(self) -> tuple[Channel, ...]:
         return tuple(channel for channel in self.channels if channel.type == "eeg")
-
-    @property
-    def good_labels(self) -> tuple[str, ...]:
-        """The EEG channels not marked bad. An ICA and the labelling of its components must both get this set."""
-        return tuple(channel.label for channel in self.eeg_channels if not channel.bad)
 
     @property
     def duration_s(self) -> float:

@@ -5,9 +5,9 @@ from collections import Counter
 from pathlib import Path
 
 from pydantic import BaseModel
-from tqdm import tqdm
 
 from studyline.errors import InputError
+from studyline.progress import counter
 from studyline.sources.eeg.files import find_files
 from studyline.sources.eeg.montages import positions
 from studyline.sources.eeg.reader import read_recordings
@@ -73,7 +73,7 @@ def scan(path: Path, reading: Reading, progress: bool = False) -> Scan:
     recordings: list[RecordingScan] = []
     sketches: dict[str, Sketch] = {}
     unreadable = {}
-    for name, file in tqdm(files.items(), desc="scan", unit="file", leave=False, disable=not progress or None):
+    for name, file in counter("scan", "file", files.items(), quiet=not progress):
         try:
             found = [(describe(recording), sketch(recording)) for recording in read_recordings(file, name, reading)]
         except InputError as error:

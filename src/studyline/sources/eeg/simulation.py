@@ -1,13 +1,35 @@
-"""What the simulated corpora are made of, and writing them as EDF."""
+"""What the simulated corpora are made of, and writing them in real formats."""
 
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 
 import edfio
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 Signal = NDArray[np.float64]
+HEADBAND = ("TP9", "AF7", "AF8", "TP10")
+
+
+def simulated_folder(write: Callable[[Path], None]) -> Path:
+    """A corpus that is written once, and lasts as long as the process."""
+    return Path(_written(write).name)
+
+
+@cache
+def _written(write: Callable[[Path], None]) -> "tempfile.TemporaryDirectory[str]":
+    folder = tempfile.TemporaryDirectory(prefix="studyline-")
+    write(Path(folder.name))
+    return folder
+
+
+def write_headband_csv(file: Path, eeg: Signal, rate: float, markers: NDArray[np.int64] | None = None) -> None:
+    """From microvolts on the channels of `HEADBAND`."""
+    columns = {"timestamps": np.arange(eeg.shape[1]) / rate} | dict(zip(HEADBAND, eeg, strict=True))
+    pl.DataFrame(columns | ({} if markers is None else {"Marker": markers})).write_csv(file, float_precision=3)
 
 
 def write_edf(

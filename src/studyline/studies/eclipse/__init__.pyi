@@ -1,2 +1,2 @@
-from .estimator import PoseEstimator as PoseEstimator
-from .scoring import score as score
+from .evaluation.scoring import score as score
+from .method.estimator import PoseEstimator as PoseEstimator

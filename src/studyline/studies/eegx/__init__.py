@@ -1,8 +1,11 @@
 """EEG-X: one encoder for any headset.
 
-The public names are in `__init__.pyi`. They load on first use, so reading settings imports neither MNE nor torch.
+Read `settings`, then `data`, `method`, `evaluation`, `report` and `tools`. Each imports only those before it.
+`method/model.py` shows the method whole: the encoder, the autoencoder around it and the objective.
 """
 
 import lazy_loader
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+# The names in the stub load on first use, so that reading settings imports nothing heavy.
+__getattr__, __dir__, _ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = ["EegX"]

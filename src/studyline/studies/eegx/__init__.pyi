@@ -1,1 +1,1 @@
-from .model import EegX as EegX
+from .method.estimator import EegX as EegX

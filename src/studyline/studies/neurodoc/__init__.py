@@ -1,8 +1,13 @@
 """NeuroDoc and NeuroAudit: an EEG corpus as a reviewed, executable benchmark.
 
-The public names are in `__init__.pyi`. They load on first use, so reading settings imports neither MNE nor torch.
+Read `settings`, then `data`, `method`, `evaluation`, `report` and `tools`. Each imports only those before it.
+`method/auditing.py` shows the method whole: how an entry is held against the rulebook and the recordings.
+
+The stub's names beyond `__all__` serve a study that builds on this one.
 """
 
 import lazy_loader
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+# The names in the stub load on first use, so that reading settings imports nothing heavy.
+__getattr__, __dir__, _ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = ["Layout", "Preprocessing", "UnsuitableError", "Windows", "audit", "load_task"]

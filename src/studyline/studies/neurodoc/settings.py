@@ -1,13 +1,13 @@
 """The keys of a NeuroDoc pipeline."""
 
-import re
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from studyline.errors import InputError, suggestion
+from studyline.sections import ItemName
 from studyline.settings import InputPath, Names, PipelineSettings, Settings
 from studyline.sources.eeg.settings import Preprocessing
 
@@ -29,25 +29,19 @@ def _locate(entry: Any) -> Any:
     return shipped_entry(entry.removeprefix("shipped:")) if is_shipped else entry
 
 
-def _check_name(name: str) -> str:
-    if not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", name):
-        raise ValueError("Expected a name of up to 40 lower-case letters, digits and _, since assets are named by it.")
-    return name
-
-
-Name = Annotated[str, AfterValidator(_check_name)]
-
-
 class Dataset(Settings):
+    """A corpus of recordings, and the entry that defines its tasks."""
+
     path: InputPath | None = None
     """The folder of recordings."""
     simulated: Literal["imagery", "oddball"] | None = None
+    """One of the demo's simulated corpora, in place of `path`."""
     entry: Annotated[InputPath, BeforeValidator(_locate)]
     """The folder of its task document and kernel, or `shipped:NAME`."""
     tasks: Names = ()
-    """Those of the entry's that are run. By default, all."""
+    """The entry's tasks that are run. By default, all."""
     preprocessing: Preprocessing = Preprocessing()
-    """The keys given here replace the pipeline's."""
+    """The keys given here replace the pipeline's, for this data set."""
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -63,51 +57,71 @@ class Dataset(Settings):
 
 
 class TrainingSettings(Settings):
-    """There is no early stopping, so no test window decides anything."""
+    """How networks learn: by AdamW with a cosine schedule. With no early stopping, no test window decides anything."""
 
     epochs: int = Field(20, ge=1)
+    """Passes over a fold's training windows."""
     least_steps: int = Field(200, ge=0)
     """A small task gets more epochs, to reach this many steps."""
     batch_size: int = Field(64, ge=2)
+    """Windows in each step."""
     learning_rate: float = Field(3e-3, gt=0)
+    """The rate that the schedule starts at."""
     weight_decay: float = Field(0.01, ge=0)
+    """AdamW's decoupled weight decay."""
 
 
 class Backbone(Settings):
+    """What turns windows into features, under the linear head that all share."""
+
     kind: str | None = None
-    """One that is built in, or that an installed package registers. By default, the backbone's own name."""
+    """`band_power`, `tangent_space`, `cca`, `eegnet`, `transformer`, or one that an installed package registers, such
+    as `eegx`. By default, the backbone's own name.
+    """
     code: InputPath | None = None
     """Instead of a kind, a Python file that defines `build(layout, **options)`."""
     options: dict[str, Any] = Field(default_factory=dict)
+    """Keyword arguments for the kind, or for `build`."""
     weights: InputPath | None = None
+    """A file with every parameter of the network, which is loaded without running pickled code."""
     frozen: bool = False
     """Probe a network's features with the linear model, instead of training it."""
     sampling_rate: float | None = Field(None, gt=0, le=5000)
-    """The rate that it must be given its windows at, if not the pipeline's."""
+    """The rate, in Hz, that it must be given its windows at, if not the pipeline's."""
     training: TrainingSettings = TrainingSettings()
-    """The keys given here replace the pipeline's."""
+    """The keys given here replace the pipeline's, for this backbone."""
 
 
 class EvaluationSettings(Settings):
+    """How the backbones are compared."""
+
     baseline: str | None = None
     """The backbone that the others are compared with. By default, the first."""
     resamples: int = Field(1000, ge=20, le=100_000)
+    """Bootstrap resamples behind each interval."""
 
 
 class ReportSettings(Settings):
+    """The report."""
+
     title: str = "An EEG benchmark"
+    """Its heading."""
 
 
 _FOUR_BACKBONES = ("band_power", "tangent_space", "eegnet", "transformer")
 
 
 class NeurodocSettings(PipelineSettings):
+    """An EEG corpus as reviewed, executable tasks, on which backbones are compared."""
+
     preprocessing: Preprocessing = Preprocessing()
-    datasets: dict[Name, Dataset] = Field(min_length=1)
+    datasets: dict[ItemName, Dataset] = Field(min_length=1)
+    """The corpora, by name. Each has assets of its own, so adding one recomputes no other."""
     training: TrainingSettings = TrainingSettings()
-    backbones: dict[Name, Backbone] = Field(
+    backbones: dict[ItemName, Backbone] = Field(
         {name: Backbone() for name in _FOUR_BACKBONES}, min_length=1, validate_default=True
     )
+    """The models that are compared: a list of kinds, or a mapping from names to their keys."""
     evaluation: EvaluationSettings = EvaluationSettings()
     report: ReportSettings = ReportSettings()
 
@@ -124,7 +138,7 @@ class NeurodocSettings(PipelineSettings):
             raise ValueError("\n".join(faults))
         return {name: each.model_copy(update={"preprocessing": merged[name]}) for name, each in datasets.items()}
 
-    @field_validator("backbones", mode="before")
+    @field_validator("backbones", mode="before", json_schema_input_type=str | list[str] | dict[str, Backbone | None])
     @classmethod
     def _allow_bare_names(cls, backbones: Any) -> Any:
         if isinstance(backbones, str | list):

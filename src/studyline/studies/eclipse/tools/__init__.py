@@ -1,0 +1,5 @@
+"""Ways in, beside a run. In reading order:
+
+commands  `studyline eclipse ...`
+draft     the pipeline that `studyline new` writes
+"""

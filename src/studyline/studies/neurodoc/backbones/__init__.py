@@ -1,1 +1,0 @@
-"""Backbones turn windows into features. All share one linear head and one protocol."""
