@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from studyline.progress import silent
 from studyline.sources.pose.settings import PoseFolder
 from studyline.studies.eclipse.data.ingestion import ingest
 
@@ -11,7 +12,7 @@ from studyline.studies.eclipse.data.ingestion import ingest
 def flights(tmp_path_factory):
     """A small rendered data set, which no test may change."""
     root = tmp_path_factory.mktemp("rendered")
-    runpy.run_path(Path(__file__).with_name("tiny.py"))["write_inputs"](root)
+    runpy.run_path(Path(__file__).with_name("tiny.py"))["write_flights"](root)
     return root / "data/raw/flights"
 
 
@@ -19,6 +20,6 @@ def flights(tmp_path_factory):
 def read():
     def frames(folder, *, trains=True, decodes=True, warnings=None, **keys):
         sources = {"mine": PoseFolder(path=folder, **keys)}
-        return ingest(sources, trains, decodes, 0, 1, lambda line: None, [] if warnings is None else warnings)
+        return ingest(sources, trains, decodes, 0, 1, silent, [] if warnings is None else warnings)
 
     return frames

@@ -90,6 +90,7 @@ def test_four_copies_of_one_lighting_show_no_effect(results):
     assert verdict(found, "Other lightings worsen") != "supported"
 
 
+@pytest.mark.slow
 def test_the_luckiest_of_like_lightings_is_not_taken_for_an_effect():
     table = manifest(frames=1).with_columns(TRAJECTORY.cast(str), dataset=pl.lit("mine"))
     resampler = Resampler(200, 0)

@@ -1,15 +1,16 @@
 """The competition's score, from files."""
 
 import json
-import subprocess
 
 import numpy as np
 import polars as pl
 import pytest
 from scipy.spatial.transform import Rotation
+from typer.testing import CliRunner
 
 from studyline.errors import InputError
 from studyline.studies.eclipse import score
+from studyline.studies.eclipse.tools.commands import app
 
 COLUMNS = ["filename", "qw", "qx", "qy", "qz", "tx", "ty", "tz"]
 
@@ -132,6 +133,6 @@ def test_the_command_scores_json_labels(tmp_path, header):
     labels, predictions = wrong_by(0.1, 0.1)
     as_json(labels, tmp_path / "test.json")
     predictions.write_csv(tmp_path / "mine.csv", include_header=header)
-    line = ["studyline", "eclipse", "score", "test.json", "mine.csv", "--hil", "--json"]
-    found = json.loads(subprocess.run(line, cwd=tmp_path, capture_output=True, check=True).stdout)
+    line = ["score", str(tmp_path / "test.json"), str(tmp_path / "mine.csv"), "--hil", "--json"]
+    found = json.loads(CliRunner().invoke(app, line).stdout)
     assert [found[name] for name in ("score", "rotation_deg", "translation_m")] == pytest.approx([0.1, 0.1, 0.5])

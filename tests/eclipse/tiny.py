@@ -1,11 +1,13 @@
 """ECLIPSE at its smallest, for the tests that every study must pass."""
 
 import json
+import shutil
 
+from studyline.progress import silent
 from studyline.settings import Compute
 from studyline.sources.pose.camera import Camera
 from studyline.studies.eclipse.data.rendering.writing import render
-from studyline.studies.eclipse.settings import Rendering
+from studyline.studies.eclipse.settings import COMBINED, FACTORS, LIGHTINGS, Rendering
 
 PIPELINE = """\
 study: eclipse
@@ -21,10 +23,17 @@ NEW_DATA = "data/raw/flights/backlit/images"
 
 
 def write_inputs(root):
-    (folder := root / "data/raw/flights").mkdir(parents=True)
+    """Without the changed factors, each of which adds to the report's figures."""
+    write_flights(root)
+    for name in (*FACTORS, *(f"{COMBINED}_{lighting}" for lighting in LIGHTINGS)):
+        shutil.rmtree(root / "data/raw/flights" / name)
+
+
+def write_flights(root):
+    (folder := root / "data/raw/flights").mkdir(parents=True, exist_ok=True)
     Camera(width=96, height=64, focal=(150, 150), centre=(48, 32)).write(camera := folder / "camera.json")
     few = Rendering(camera=camera, training_images=4, trajectories=2, validation_trajectories=1, frames=1)
-    render(folder, few, 0, Compute(workers=1), lambda line: None)
+    render(folder, few, 0, Compute(workers=1), silent)
 
 
 def corrupt_inputs(root):

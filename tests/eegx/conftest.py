@@ -3,6 +3,7 @@ import pytest
 import torch
 
 from studyline.kept import NOTHING_KEPT
+from studyline.progress import silent
 from studyline.settings import Compute
 from studyline.sources.eeg.montages import STANDARD, positions
 from studyline.sources.eeg.settings import Preprocessing
@@ -12,6 +13,15 @@ from studyline.studies.eegx.data.simulation import write_clinic, write_headband
 from studyline.studies.eegx.data.store import read_corpus
 from studyline.studies.eegx.method.model import Architecture, Encoder
 from studyline.studies.eegx.settings import CleaningSettings, Corpus, EncoderSettings
+
+
+@pytest.fixture(autouse=True)
+def _one_thread():
+    """On such small tensors, torch's threads mostly wait for each other, and for the other test process."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
 
 
 @pytest.fixture(scope="session")
@@ -41,7 +51,7 @@ def cleaned(tmp_path_factory):
         recordings = unlabelled_recordings(
             name, Corpus(path=path, **corpus), restricted, [] if warnings is None else warnings
         )
-        cleaner.store(folder, recordings, True, lambda message: None)
+        cleaner.store(folder, recordings, True, silent)
         return read_corpus(folder, name)
 
     return clean

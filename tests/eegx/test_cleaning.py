@@ -11,7 +11,7 @@ from studyline.sources.eeg.simulation import write_edf
 from studyline.studies.eegx.data import cleaning
 from studyline.studies.eegx.data.blinks import any_blink
 from studyline.studies.eegx.data.sampling import Pool, evaluation_blinks, training_blinks
-from studyline.studies.eegx.data.simulation import CAP, simulated
+from studyline.studies.eegx.data.simulation import CAP, simulated, write_clinic
 from studyline.studies.eegx.data.subspace import reconstructed
 
 
@@ -30,6 +30,7 @@ def test_each_recording_takes_the_route_that_its_channels_allow(corpus):
         assert power_kept(each, ["O1", "O2"], 8, 13) > 0.7
 
 
+@pytest.mark.slow
 def test_real_blinks_go_and_a_clean_recording_stays(cleaned, open_data):
     (blinking,) = cleaned(open_data / "eeg/eegmmidb/S003R01.edf")
     assert power_kept(blinking, ["Fp1"], 1, 4) < 0.1
@@ -53,14 +54,15 @@ def test_subspace_reconstruction_removes_a_burst_and_nothing_else():
     assert reconstructed(truth[:, :500], 128, 20) is None
 
 
-def test_a_recording_is_decomposed_once_whatever_joins_it(cleaned, raw_corpus, tmp_path, monkeypatch):
+def test_a_recording_is_decomposed_once_whatever_joins_it(cleaned, tmp_path, monkeypatch):
     calls, decompose, lasting = [], cleaning.decompose, Kept(tmp_path / "lasting")
     monkeypatch.setattr(cleaning, "decompose", lambda one, *rest: calls.append(one.name) or decompose(one, *rest))
     (folder := tmp_path / "raw").mkdir()
-    shutil.copy(raw_corpus / "patient1.edf", folder)
+    write_clinic(tmp_path, people=2, seconds=20)
+    shutil.copy(tmp_path / "patient1.edf", folder)
     (before,) = cleaned(folder, lasting=lasting)
-    shutil.copy(raw_corpus / "patient0.edf", folder)
-    assert np.array_equal(cleaned(folder, lasting=lasting)[1].read(0, 7680), before.read(0, 7680))
+    shutil.copy(tmp_path / "patient0.edf", folder)
+    assert np.array_equal(cleaned(folder, lasting=lasting)[1].read(0, 2560), before.read(0, 2560))
     assert calls == ["patient1.edf", "patient0.edf"]
 
 

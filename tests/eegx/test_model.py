@@ -127,11 +127,12 @@ def test_files_like_the_tasks_own_are_read_as_its_kernel_says_on_request(model, 
 
 
 def test_results_saved_among_the_recordings_are_not_taken_for_one(model, edf, tmp_path):
-    embedded, predicted = model().embed(edf("own.edf").parent), model().predict(tmp_path)
+    own = model()
+    embedded, predicted = own.embed(edf("own.edf").parent), own.predict(tmp_path)
     embedded.write_csv(tmp_path / "features.csv")
     embedded.write_parquet(tmp_path / "features.parquet")
     predicted.write_csv(tmp_path / "labels.csv")
-    assert model().predict(tmp_path).equals(predicted)
+    assert own.predict(tmp_path).equals(predicted)
 
 
 def test_derived_events_are_traced_to_those_in_the_file():

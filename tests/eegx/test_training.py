@@ -99,6 +99,7 @@ def test_the_target_is_the_cleaned_signal(corpus, encoder, ablation, follows_cle
     assert (losses[0] != losses[1]) == follows_clean
 
 
+@pytest.mark.slow
 def test_under_added_blinks_clean_targets_recover_the_truth_better_than_raw_ones(corpus):
     batch, errors = Pool(corpus[1:2], 256, 19).draw(32, np.random.default_rng(0), evaluation_blinks(corpus), 1), []
     for ablation in ("", "raw_targets"):

@@ -10,6 +10,7 @@ from sklearn.cross_decomposition import CCA
 from torch.nn import functional
 
 from studyline.errors import InputError
+from studyline.progress import silent
 from studyline.settings import Compute, parse
 from studyline.studies.neurodoc import load_task
 from studyline.studies.neurodoc.evaluation.backbones.networks import SpatioTemporal
@@ -50,7 +51,7 @@ def score(stored, tmp_path):
     def run(**backbone):
         training = TrainingSettings(epochs=1, least_steps=0)
         Protocol("mine", Backbone(**backbone, training=training), 0, Compute(workers=1)).run(
-            stored[0], tmp_path, lambda _: None
+            stored[0], tmp_path, silent
         )
         return {task: read_predictions(tmp_path, task) for task in stored[1]}
 

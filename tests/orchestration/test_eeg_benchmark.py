@@ -28,6 +28,7 @@ def report(lab):
     return (lab.root / "data/tiny/report/index.html").read_text()
 
 
+@pytest.mark.slow
 def test_adding_a_data_set_recomputes_no_other(lab):
     write_imagery(lab.root / "data/raw/imagery", subjects=2)
     drafted = lab.studyline("neurodoc", "draft", "data/raw/imagery", "--output", "entries/imagery")

@@ -14,6 +14,7 @@ def setting(*keys):
 
 def test_predictions_score_alike_in_the_pipeline_by_the_command_and_as_outside_ones(tiny_lab):
     lab = tiny_lab("eclipse")
+    lab.tiny.write_flights(lab.root)
     metrics = lab.run()["metrics"]
     chosen = (lab.root / "data/tiny/model/method.txt").read_text()
     assert lab.studyline("predict", "tiny", "data/raw/flights/blur/images", "--output", "blur.csv").returncode == 0

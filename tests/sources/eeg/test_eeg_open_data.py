@@ -10,6 +10,7 @@ from studyline.sources.eeg.match import matched
 from studyline.sources.eeg.scan import scan
 from studyline.sources.eeg.settings import Reading
 
+pytestmark = pytest.mark.slow
 SSVEP = "ssvep_exo_original/subject{}/record-[2012.07.11-15.33.08]_raw.fif"
 TRIAL = "uci_alcoholism/eegdata.parquet#co2a0000364/0"
 

@@ -3,7 +3,9 @@
 import io
 import re
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, Self
 
 from markdown_it import MarkdownIt
@@ -13,6 +15,8 @@ from studyline.errors import InputError
 from studyline.yaml_files import parse_yaml
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?\n)---[ \t]*(?:\n|$)", re.DOTALL)
+_MARKDOWN = MarkdownIt()
+_parsed_yaml = lru_cache(maxsize=256)(parse_yaml)  # each edit parses the document anew, though few blocks have changed
 Edit = Callable[[Any], object]
 
 
@@ -44,13 +48,13 @@ class Part:
     @property
     def yaml_lines(self) -> list[int]:
         """Where its blocks of YAML start, in the whole document."""
-        fences = (token for token in MarkdownIt().parse(self.body) if token.type == "fence")
+        fences = (token for token in _MARKDOWN.parse(self.body) if token.type == "fence")
         return [self.line + each.map[0] + 1 for each in fences if each.map and each.info.strip() in ("yaml", "yml")]
 
     def fields(self, source: str) -> Any:
         """Its first fenced block, as YAML. A fault gives the line in the whole document."""
         before, block, _ = self._around_block()
-        return parse_yaml("\n" * (self.line + before.count("\n")) + block, source) or {}
+        return deepcopy(_parsed_yaml("\n" * (self.line + before.count("\n")) + block, source)) or {}
 
     def edit(self, change: Edit) -> None:
         before, block, after = self._around_block()
@@ -59,7 +63,7 @@ class Part:
         self.body = before + edited(block, change) + after
 
     def _around_block(self) -> tuple[str, str, str]:
-        fences = (token.map for token in MarkdownIt().parse(self.body) if token.type == "fence" and token.level == 0)
+        fences = (token.map for token in _MARKDOWN.parse(self.body) if token.type == "fence" and token.level == 0)
         if not (span := next(fences, None)):
             return self.body, "", ""
         lines, first, last = _lines(self.body), span[0] + 1, span[1] - 1
@@ -77,7 +81,7 @@ class Outline:
         if not (front := _FRONT_MATTER.match(text)):
             raise InputError(f"{source}: expected a header between two lines of ---, starting with `rulebook:`.")
         offset, rest = front[0].count("\n"), text[front.end() :].rstrip("\n") + "\n"
-        tokens, lines = MarkdownIt().parse(rest), _lines(rest)
+        tokens, lines = _MARKDOWN.parse(rest), _lines(rest)
         headings = [
             (int(token.tag[1]), tokens[index + 1].content, token.map[0], token.map[1])
             for index, token in enumerate(tokens)

@@ -1,7 +1,7 @@
 """What a reviewer should see of a task's signal: each class's mean spectrum and mean wave, summed as files pass."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +20,7 @@ _RATE = SHOWN_AS.sampling_rate
 _SCHEMA = dict.fromkeys(["task", "panel", "line"], pl.String) | dict.fromkeys(["x", "value"], pl.Float64)
 NO_PREVIEWS = pl.DataFrame(schema=_SCHEMA)
 SPECTRUM = "spectrum"
+_VALUES_AT_ONCE = 500_000
 
 
 @dataclass
@@ -46,13 +47,10 @@ class Preview:
     def add(self, clean: Signal, labels: Sequence[str], windows: Sequence[Window], session: str) -> None:
         names, seconds = self.task.class_names, self.task.epochs.seconds
         evoked = self.task.epochs.method == "event" and not any(each.hz for each in self.task.classes)
-        for window in windows:
-            if rejection(eeg := window_at(clean, window.start_s, seconds, SHOWN_AS), seconds, SHOWN_AS):
-                continue
+        pieces = ((window, window_at(clean, window.start_s, seconds, SHOWN_AS)) for window in windows)
+        sound = [(window, eeg) for window, eeg in pieces if not rejection(eeg, seconds, SHOWN_AS)]
+        for (window, eeg), decibels in zip(sound, self._decibels([eeg for _, eeg in sound]), strict=True):
             line = names[int(window.y)] if names else "all windows"
-            hertz, power = signal.welch(eeg, _RATE, nperseg=min(eeg.shape[1], int(2 * _RATE)))
-            shown = (hertz >= SHOWN_AS.band_hz[0]) & (hertz <= SHOWN_AS.band_hz[1])
-            self.frequencies, decibels = hertz[shown], 10 * np.log10(power[:, shown] + 1e-12)
             self.spectra[line].add(decibels)
             if names:
                 self.by_session[session][int(window.y)].add(decibels)
@@ -73,6 +71,16 @@ class Preview:
             for point in zip(x.tolist(), values.tolist(), strict=True)
         ]
         return pl.DataFrame(rows, schema=_SCHEMA, orient="row")
+
+    def _decibels(self, windows: list[Signal]) -> Iterator[NDArray[np.floating]]:
+        """Each window's spectra. They are taken in batches, since a call costs far more than a window."""
+        size = max(1, _VALUES_AT_ONCE // windows[0].size) if windows else 1
+        for first in range(0, len(windows), size):
+            eeg = np.stack(windows[first : first + size])
+            hertz, power = signal.welch(eeg, _RATE, nperseg=min(eeg.shape[2], int(2 * _RATE)))
+            shown = (hertz >= SHOWN_AS.band_hz[0]) & (hertz <= SHOWN_AS.band_hz[1])
+            self.frequencies = hertz[shown]
+            yield from 10 * np.log10(power[..., shown] + 1e-12)
 
 
 def _contrast(waves: list[NDArray[np.float64]]) -> float:
