@@ -6,7 +6,7 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/pyth
 APT := $(if $(filter 0,$(shell id -u)),,sudo) apt-get
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: run test test-slow programs lint benchmark lock
+.PHONY: run test test-slow programs lint generated benchmark lock
 
 run: .venv/.core
 	@$(BIN)/studyline run elpac
@@ -27,6 +27,10 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+generated: .venv/.dev
+	$(BIN)/studyline settings > docs/settings.md
+	$(BIN)/studyline schema
 
 benchmark: .venv/.dev
 	$(BIN)/python benchmarks/elpac.py

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../pipelines/schema.json
 # ChatQA on the real discharge summaries of MTSamples. docs/notes.md says where they are published.
 study: chatqa
 seed: 0

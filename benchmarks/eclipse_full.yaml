@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../pipelines/schema.json
 # ECLIPSE on a built-in craft with Tango's keypoints, seen by SPEED+'s camera. Every image is simulated.
 # docs/pose_files.md says where the keypoints and the calibration are published.
 study: eclipse

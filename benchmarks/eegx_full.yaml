@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../pipelines/schema.json
 # EEG-X on the open corpora. docs/eeg_entries.md says where each is published. Its model labels rest and arithmetic.
 study: eegx
 seed: 0

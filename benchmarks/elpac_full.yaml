@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../pipelines/schema.json
 # ELPAC on the Mayo Clinic's trial in primary biliary cholangitis: 418 patients, 106 of whom lack whole
 # modalities. Biopsy stage anchors the training folds; death is never seen by the model.
 study: elpac

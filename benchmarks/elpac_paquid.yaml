@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../pipelines/schema.json
 # ELPAC on PAQUID: 500 older people in south-west France, seen up to nine times over twenty years. No diagnosis
 # anchors the fit. `agedem` is the age at diagnosis or last contact, and `dem` says which.
 study: elpac

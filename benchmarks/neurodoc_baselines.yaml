@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../pipelines/schema.json
 # The classical baselines of the three largest corpora, untuned and with no window rejected.
 study: neurodoc
 seed: 0

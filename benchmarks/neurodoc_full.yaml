@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../pipelines/schema.json
 # Every shipped entry of real recordings, on the four backbones. docs/neurodoc.md says where each corpus is published.
 study: neurodoc
 seed: 0

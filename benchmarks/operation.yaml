@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../pipelines/schema.json
 # The pipeline that benchmarks/operation.py runs and sweeps.
 study: elpac
 source: {kind: simulated, seed: 0, people: 500}

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=schema.json
 # The ChatQA demo. It simulates MIMIC-IV's discharge.csv.gz, writes conversations by rules, and puts them to retrieval
 # and to one small model, which downloads (270 MB). It needs the language extra.
 # For your own notes: studyline new NAME --study chatqa --data FILE

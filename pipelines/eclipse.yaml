@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=schema.json
 # The ECLIPSE demo. It renders a built-in craft, trains two ways, and scores approaches replayed under four lightings.
 # Every image is simulated, and the training is far too short to be accurate. It needs the pose extra.
 # For your own images or mesh: studyline new NAME --study eclipse --data PATH

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=schema.json
 # The EEG-X demo. It pretrains on two simulated corpora, a clinic's 19-channel EDF files and a headband's CSV files, and
 # is tested on a third with another layout. It needs the eeg extra.
 # For your own recordings: studyline new NAME --study eegx --data FOLDER

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=schema.json
 # The ELPAC demo: two simulated cohorts, written as ADNI and NACC downloads and read back as real ones would be.
 # Stages, subtypes and axes can be checked against the truth. The budgets are small, to keep it to a few minutes.
 # For your own table or downloads: studyline new NAME --study elpac --data PATH

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=schema.json
 # The NeuroDoc demo: two simulated corpora, written as a BIDS tree and as a headband's CSV files, and read back as real
 # ones would be. Their entries await review: try `studyline review neurodoc`. It needs the eeg extra.
 # For your own recordings: studyline new NAME --study neurodoc --data FOLDER

@@ -57,7 +57,7 @@ def train(windows: pl.DataFrame, rows: pl.DataFrame, training: Training, seed: i
         context.curves[name] = fit(network, batches, training.epochs, seed, context.compute, context.kept.under(name))
         save_module(network, context.folder / f"{name}.safetensors")
     right = network.classify(windows, held_out["recording"])["label"] == held_out["label"]
-    Validation.on(held_out["recording", "label"], "accuracy", right.sum() / len(right)).save(context.folder)
+    Validation.on(held_out["recording", "label"], "accuracy", float(right.sum()) / len(right)).save(context.folder)
 
 
 def _stacked(windows: pl.DataFrame, recordings: pl.Series) -> tuple[Tensor, list[int]]:
