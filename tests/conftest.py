@@ -1,8 +1,13 @@
 import os
+import re
 import sys
 from pathlib import Path
 
 import pytest
+
+from studyline.startup import quicken_imports
+
+quicken_imports()
 
 # DVC runs `studyline` by name, and tests must not depend on the user's Git identity.
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
@@ -18,6 +23,16 @@ def _private_dvc_cache(tmp_path_factory):
 @pytest.fixture(scope="session")
 def checkout():
     return Path(__file__).resolve().parents[1]
+
+
+@pytest.fixture(scope="session")
+def blocks(checkout):
+    """The code blocks of one language in a docs page."""
+
+    def find(page, language):
+        return re.findall(rf"^```{language}\n(.*?)^```$", (checkout / "docs" / page).read_text(), re.S | re.M)
+
+    return find
 
 
 @pytest.fixture(scope="session")

@@ -131,12 +131,14 @@ def test_the_order_of_rows_does_not_change_a_fit_but_the_seed_does(training):
     assert not first.equal(reseeded)
 
 
+@pytest.mark.slow
 def test_null_data_selects_one_subtype_and_no_axes():
     table = simulate(SimulatedSource(seed=3, people=600, subtypes=1, axes=0)).table
     chosen = elpac.fit(table, DESIGN, AUTO, SHORT)
     assert (chosen.subtypes, chosen.axes) == (1, 0)
 
 
+@pytest.mark.slow
 def test_selection_finds_structure_that_is_there():
     table = simulate(SimulatedSource(seed=3, people=600, subtypes=2, axes=1)).table
     chosen = elpac.fit(table, DESIGN, AUTO, SHORT)

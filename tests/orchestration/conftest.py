@@ -19,6 +19,7 @@ import dagster as dg
 import great_expectations  # noqa: F401  # or each first run would load it again, in a second process
 import polars as pl
 import pytest
+from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.tracking._tracking_service.utils import _artifact_repos_cache
 
@@ -139,10 +140,15 @@ def unrun(tiny_lab):
 
 
 @pytest.fixture(scope="session")
-def finished(unrun, tmp_path_factory):
-    lab = unrun.copy(tmp_path_factory.mktemp("finished") / "lab")
-    assert len(lab.computed()) == 9
-    return lab
+def finished(unrun, tmp_path_factory, worker_id):
+    """The first of pytest's workers to need it runs it for all."""
+    base = tmp_path_factory.getbasetemp()
+    home = (base if worker_id == "master" else base.parent) / "finished"
+    with FileLock(home.with_suffix(".lock")):
+        if not (home / "ran").exists():
+            assert len(unrun.copy(home / "lab").computed()) == 9
+            (home / "ran").touch()
+    return Lab(home / "lab", unrun.tiny)
 
 
 @pytest.fixture(scope="session")

@@ -209,6 +209,16 @@ def test_when_a_worker_is_killed_the_step_goes_on_elsewhere(lab, uninterrupted, 
     assert lab.outputs("tiny/model") == uninterrupted.outputs("tiny/model")
 
 
+def test_a_workspaces_own_study_runs_there_as_it_is_now(small, cluster):
+    move(small, cluster)
+    before, tasks = small.outputs("tiny/model"), tasks_done(cluster)
+    for old, new in (("lr=0.01", "lr=0.02"), ("lr=0.02", "lr=0.01")):
+        small.edit(old, new, "studies/tiny/method.py")
+        assert small.computed("--until", "model") == ["model"]
+        assert (small.outputs("tiny/model") == before) == (new == "lr=0.01")
+    assert tasks_done(cluster) - tasks == 2
+
+
 def test_a_scheduler_that_is_not_there_is_named(lab, free_port):
     lab.edit("workers: 1", f"cluster: 'tcp://127.0.0.1:{free_port()}'")
     assert "No Dask scheduler answers" in lab.studyline("run", "tiny", "--force", "report").stderr

@@ -41,8 +41,10 @@ def test_workspace_yaml_loads_and_a_bad_pipeline_disables_only_itself(fresh):
     }
 
 
-def test_materialising_again_reuses_with_the_same_data_version(lab):
-    first, second = (materialise(lab, "model").get_asset_materialization_events()[0].materialization for _ in range(2))
+def test_materialising_again_reuses_with_the_same_data_version(small):
+    first, second = (
+        materialise(small, "model").get_asset_materialization_events()[0].materialization for _ in range(2)
+    )
     assert second.metadata["state"].value == "reused"
     assert first.tags["dagster/data_version"] == second.tags["dagster/data_version"]
 
@@ -84,8 +86,8 @@ def test_mending_the_data_lifts_the_block(lab):
     assert lab.computed() == ["harmonised", "cohort"]
 
 
-def test_command_line_runs_are_kept_with_their_checks(lab):
-    with open_instance(Workspace(lab.root)) as instance:
+def test_command_line_runs_are_kept_with_their_checks(small):
+    with open_instance(Workspace(small.root)) as instance:
         (run,) = instance.get_runs()
         (check,) = instance.all_logs(run.run_id, dg.DagsterEventType.ASSET_CHECK_EVALUATION)
         assert run.is_success
@@ -93,23 +95,23 @@ def test_command_line_runs_are_kept_with_their_checks(lab):
         assert not instance.telemetry_enabled
 
 
-def test_overrides_from_the_launchpad_make_a_variant(lab):
-    own = lab.files()
-    (event,) = materialise(lab, "model", overrides=["model.axes=1"]).get_asset_materialization_events()
-    assert event.materialization.metadata["axes"].value == 1
-    assert lab.files() == own
+def test_overrides_from_the_launchpad_make_a_variant(small):
+    own = small.files()
+    (event,) = materialise(small, "model", overrides=["hidden=2"]).get_asset_materialization_events()
+    assert ".variants" in event.materialization.metadata["folder"].value
+    assert small.files() == own
 
 
-def test_a_variant_from_the_command_line_is_not_the_pipelines_latest_materialisation(lab):
-    lab.run("--set", "evaluation.resamples=30", "--until", "evaluation")
-    with open_instance(Workspace(lab.root)) as instance:
+def test_a_variant_from_the_command_line_is_not_the_pipelines_latest_materialisation(small):
+    small.run("--set", "simulated=false", "--until", "evaluation")
+    with open_instance(Workspace(small.root)) as instance:
         latest = instance.get_latest_materialization_event(dg.AssetKey(["tiny", "evaluation"]))
     assert ".variants" not in latest.asset_materialization.metadata["folder"].value
 
 
-def test_a_run_from_the_definitions_ends_like_one_from_the_command_line(lab):
-    metrics = lab.root / "data/tiny/metrics.json"
+def test_a_run_from_the_definitions_ends_like_one_from_the_command_line(small):
+    metrics = small.root / "data/tiny/metrics.json"
     metrics.unlink()
-    assert materialise(lab, "features", "report").success
+    assert materialise(small, "features", "report").success
     assert metrics.is_file()
-    assert lab.computed() == []
+    assert small.computed() == []

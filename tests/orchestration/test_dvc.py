@@ -14,12 +14,12 @@ def stages(root):
     return YAML(typ="safe").load(root / "dvc.yaml")["stages"]
 
 
-def test_a_run_leaves_its_stage_up_to_date_while_another_has_never_run(lab):
-    assert set(stages(lab.root)) == {"elpac", "tiny"}
-    assert json.loads(lab.shell("dvc status --json")).keys() == {"elpac"}
-    lab.edit("seed: 0", "seed: 0 # a comment")
-    assert lab.computed() == []
-    assert "didn't change, skipping" in lab.shell("dvc repro tiny")
+def test_a_run_leaves_its_stage_up_to_date_while_another_has_never_run(small):
+    assert set(stages(small.root)) == {"elpac", "tiny"}
+    assert json.loads(small.shell("dvc status --json")).keys() == {"elpac"}
+    small.edit("seed: 0", "seed: 0 # a comment")
+    assert small.computed() == []
+    assert "didn't change, skipping" in small.shell("dvc repro tiny")
 
 
 @pytest.mark.slow
@@ -73,9 +73,9 @@ def test_a_users_stage_is_never_overwritten(fresh):
     assert stages(fresh.root)["tiny"]["cmd"] == "echo hello"
 
 
-def test_status_says_when_a_stage_is_out_of_date_and_a_variable_path_always_counts_as_changed(lab, monkeypatch):
-    monkeypatch.setenv("TABLE", "cohort.csv")
-    lab.edit("cohort.csv", "${TABLE}")
-    assert "dvc.yaml is out of date" in lab.studyline("status", "tiny").stdout
-    assert lab.computed() == []
-    assert stages(lab.root)["tiny"]["always_changed"]
+def test_status_says_when_a_stage_is_out_of_date_and_a_variable_path_always_counts_as_changed(small, monkeypatch):
+    monkeypatch.setenv("TABLE", "tiny_simulated.csv")
+    small.edit("tiny_simulated.csv", "${TABLE}")
+    assert "dvc.yaml is out of date" in small.studyline("status", "tiny").stdout
+    assert small.computed() == []
+    assert stages(small.root)["tiny"]["always_changed"]

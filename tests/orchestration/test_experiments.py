@@ -51,10 +51,10 @@ def test_a_sweep_nests_its_runs_resumes_and_leaves_the_pipeline_alone(lab):
     assert lab.computed() == []
 
 
-def test_a_failed_trial_does_not_stop_the_others(lab):
-    swept = lab.json("sweep", "tiny", "--set", "source.id=nobody,patient", status=2)
+def test_a_failed_trial_does_not_stop_the_others(small):
+    swept = small.json("sweep", "tiny", "--set", "source.unit=nobody,person", status=2)
     assert [trial["assets"]["report"] for trial in swept["trials"]] == ["blocked", "reused"]
-    assert "the trial source.id=nobody" in swept["errors"][0]
+    assert "the trial source.unit=nobody" in swept["errors"][0]
 
 
 def test_compare_shows_intervals_and_does_not_rank_across_other_rows(lab):

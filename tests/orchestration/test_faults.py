@@ -104,17 +104,17 @@ def test_two_first_runs_at_once_compute_each_asset_once(fresh):
     assert json.loads(fresh.shell("dvc status tiny --json")) == {}
 
 
-def test_a_step_whose_upstream_another_run_replaces_publishes_nothing(lab, monkeypatch):
+def test_a_step_whose_upstream_another_run_replaces_publishes_nothing(small, monkeypatch):
     run, calls = Task.run, []
 
     def overtaken(task, say):
         calls.append(task.asset)
         if calls == ["evaluation"]:
-            lab.shell("studyline run tiny --force cohort --until cohort")
+            small.shell("studyline run tiny --force features --until features")
         return run(task, say)
 
     monkeypatch.setattr(Task, "run", overtaken)
-    assert lab.computed("--set", "evaluation.resamples=30", "--until", "evaluation") == ["evaluation"]
+    assert small.computed("--set", "simulated=false", "--until", "evaluation") == ["evaluation"]
     assert calls == ["evaluation"] * 2
 
 
@@ -128,13 +128,13 @@ def test_code_edited_during_a_run_stops_it_unless_only_comments_changed(lab, mon
     assert "elpac.data.quality was edited" in lab.run(*flags, status=1)["errors"][0]
 
 
-def test_cleaning_waits_for_a_run_but_not_for_one_that_died_while_it_was_launched(lab, monkeypatch):
-    with open_instance(Workspace(lab.root)) as instance:
+def test_cleaning_waits_for_a_run_but_not_for_one_that_died_while_it_was_launched(small, monkeypatch):
+    with open_instance(Workspace(small.root)) as instance:
         instance.add_run(dg.DagsterRun("run_tiny", status=dg.DagsterRunStatus.STARTING, tags={"pipeline": "tiny"}))
-    assert "A run is in progress" in lab.studyline("clean").stderr
+    assert "A run is in progress" in small.studyline("clean").stderr
     later = time.time() + 700
     monkeypatch.setattr(time, "time", lambda: later)
-    assert lab.studyline("clean").returncode == 0
+    assert small.studyline("clean").returncode == 0
 
 
 @pytest.mark.parametrize("password", ["se/cret", "se@cret", "se:cret?#", "se%2Fcret"])
@@ -145,13 +145,13 @@ def test_any_password_is_used_whole_and_never_shown(fresh, monkeypatch, free_por
     assert ("Connection refused" in message, "cret" in message) == (True, False)
 
 
-def test_tampered_outputs_are_rebuilt_and_never_reach_dvc(lab):
-    before = lab.outputs()
-    for name in ("evaluation/results.json", "model/twin/weights.safetensors"):
-        (file := lab.root / "data/tiny" / name).write_bytes(file.read_bytes().replace(b"0", b"9"))
-    assert lab.computed() == ["model", "evaluation"]
-    assert lab.outputs() == before
-    assert json.loads(lab.shell("dvc status tiny --json")) == {}
+def test_tampered_outputs_are_rebuilt_and_never_reach_dvc(small):
+    before = small.outputs()
+    for name in ("evaluation/results.json", "model/linear.safetensors"):
+        (file := small.root / "data/tiny" / name).write_bytes(file.read_bytes().replace(b"0", b"9"))
+    assert small.computed() == ["model", "evaluation"]
+    assert small.outputs() == before
+    assert json.loads(small.shell("dvc status tiny --json")) == {}
 
 
 @pytest.mark.slow

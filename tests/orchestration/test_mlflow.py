@@ -25,16 +25,17 @@ def versions(lab):
     return sorted(int(version.version) for version in client_of(lab).search_model_versions("name = 'tiny'"))
 
 
-def test_a_run_holds_settings_curves_metrics_figures_inputs_and_links(fresh):
+def test_a_run_holds_settings_curves_metrics_figures_inputs_and_links(tiny_lab):
+    fresh = tiny_lab("own")
     fresh.shell("git add --all && git commit --message first")
     metrics = fresh.run()["metrics"]
     (run,), client = runs(fresh), client_of(fresh)
-    digest = hashlib.sha256((fresh.root / "data/raw/cohort.csv").read_bytes()).hexdigest()
+    digest = hashlib.sha256((fresh.root / fresh.tiny.NEW_DATA).read_bytes()).hexdigest()
     assert run.info.status == "FINISHED"
-    assert (run.data.params["model.axes"], run.data.params["training.batch_size"]) == ("2", "512")
+    assert (run.data.params["hidden"], run.data.params["source.unit"]) == ("16", "person")
     assert run.data.metrics.items() >= metrics.items()
-    assert [point.step for point in client.get_metric_history(run.info.run_id, "negative_elbo")] == [0]
-    assert "report/figures/trajectories.png" in [
+    assert [point.step for point in client.get_metric_history(run.info.run_id, "training/network")] == [*range(5)]
+    assert "report/figures/accuracy.png" in [
         file.path for file in client.list_artifacts(run.info.run_id, "report/figures")
     ]
     assert run.data.tags["mlflow.source.git.commit"] == fresh.shell("git rev-parse HEAD").strip()
@@ -43,15 +44,15 @@ def test_a_run_holds_settings_curves_metrics_figures_inputs_and_links(fresh):
         assert instance.get_run_by_id(run.data.tags["dagster.run_id"]).tags["mlflow_run_id"] == run.info.run_id
 
 
-def test_reuse_and_a_new_title_add_nothing_and_new_settings_add_one(lab):
-    lab.edit("seed: 0", "report: {title: Renamed}")
-    assert lab.computed() == ["report"]
-    assert (len(runs(lab)), versions(lab)) == (1, [1])
-    lab.run("--set", "evaluation.resamples=30", "--until", "evaluation")
-    assert (len(runs(lab)), versions(lab)) == (2, [1])
-    lab.run("--set", "seed=1", "--until", "model")
-    assert (len(runs(lab)), versions(lab)) == (3, [1, 2])
-    assert client_of(lab).get_model_version_by_alias("tiny", "current").version == 1
+def test_reuse_and_a_new_report_add_nothing_and_new_settings_add_one(small):
+    small.edit("seed: 0", "restricted: true")
+    assert small.computed() == ["report"]
+    assert (len(runs(small)), versions(small)) == (1, [1])
+    small.run("--set", "simulated=false", "--until", "evaluation")
+    assert (len(runs(small)), versions(small)) == (2, [1])
+    small.run("--set", "seed=1", "--until", "model")
+    assert (len(runs(small)), versions(small)) == (3, [1, 2])
+    assert client_of(small).get_model_version_by_alias("tiny", "current").version == 1
 
 
 def test_the_registered_model_predicts_as_the_command_does_after_a_move(lab):
@@ -66,29 +67,23 @@ def test_the_registered_model_predicts_as_the_command_does_after_a_move(lab):
 
 
 @pytest.mark.parametrize("lost", ["everything", "artifacts", "run", "version", "experiment"])
-def test_reuse_restores_what_mlflow_lacks(lab, lost):
+def test_reuse_restores_what_mlflow_lacks(small, lost):
     if lost == "everything":
-        shutil.rmtree(lab.root / "mlflow")
+        shutil.rmtree(small.root / "mlflow")
     elif lost == "artifacts":
-        shutil.rmtree(lab.root / "mlflow/artifacts")
+        shutil.rmtree(small.root / "mlflow/artifacts")
     elif lost == "run":
-        client_of(lab).delete_run(runs(lab)[0].info.run_id)
+        client_of(small).delete_run(runs(small)[0].info.run_id)
     elif lost == "experiment":
-        client_of(lab).delete_experiment(runs(lab)[0].info.experiment_id)
+        client_of(small).delete_experiment(runs(small)[0].info.experiment_id)
     else:
-        client_of(lab).delete_model_version("tiny", "1")
-    assert lab.computed() == []
-    (run,) = runs(lab)
-    assert {"negative_elbo", "coverage"} <= run.data.metrics.keys()
-    assert client_of(lab).list_artifacts(run.info.run_id, "report")
-    assert (
-        len(
-            mlflow.pyfunc.load_model("models:/tiny@current").predict(
-                pd.read_csv(lab.root / "data/raw/cohort.csv", nrows=3)
-            )
-        )
-        == 3
-    )
+        client_of(small).delete_model_version("tiny", "1")
+    assert small.computed() == []
+    (run,) = runs(small)
+    assert {"training/network", "network"} <= run.data.metrics.keys()
+    assert client_of(small).list_artifacts(run.info.run_id, "report")
+    rows = pd.read_csv(small.root / small.tiny.NEW_DATA, nrows=3)
+    assert len(mlflow.pyfunc.load_model("models:/tiny@current").predict(rows)) == 3
 
 
 def test_no_identifier_reaches_a_record_or_the_report(finished):

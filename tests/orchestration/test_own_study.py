@@ -15,9 +15,10 @@ from studyline.orchestration.declarations import declaration_faults
 ASSETS = "studies/tiny/assets.py"
 
 
-def test_it_is_small_tidy_and_passes_its_own_test(small):
+def test_it_is_small_tidy_and_passes_its_own_test(small, checkout):
     lines = {file.name: len(file.read_text().splitlines()) for file in small.root.glob("studies/tiny/*.py")}
     assert sum(lines.values()) < 150
+    assert f"# {sum(lines.values())} lines in" in (checkout / "README.md").read_text()
     assert lines["assets.py"] < 40
     small.shell(
         "ruff format --check --line-length 120 studies && ruff check --line-length 120 --select B,E,F,I,UP studies"
@@ -160,6 +161,25 @@ def test_its_definitions_load_without_torch_beside_every_shipped_study(small):
     pipelines, modules = map(set, json.loads(done.stdout))
     assert pipelines == {*shipped_names(), "tiny"}
     assert not modules & {"torch", "lightning", "mlflow", "great_expectations", "dvc", "matplotlib", "sklearn", "mne"}
+
+
+@pytest.mark.slow
+def test_killed_in_its_second_fit_it_resumes_to_the_same_weights(small):
+    counted = """
+        import os, pathlib, studyline.learning.fit
+        studyline.learning.fit._CHECKPOINT_SECONDS = 0
+        with (steps := pathlib.Path("steps")).open("a") as log:
+            log.write(".")
+        if steps.stat().st_size == 8:
+            os.kill(os.getpid(), 9)
+        return nn.functional"""
+    before = small.outputs("tiny/model")
+    small.edit("\n        return nn.functional", counted, "studies/tiny/method.py")
+    small.shell("exec studyline run tiny", status=-9)
+    assert small.outputs("tiny/model") == before
+    assert "model: computed" in small.shell("studyline run tiny")
+    assert small.outputs("tiny/model") == before
+    assert len((small.root / "steps").read_text()) == 2 * 5 + 1  # only the step that was killed is taken twice
 
 
 @pytest.mark.slow

@@ -8,10 +8,9 @@ import polars as pl
 import pytest
 
 from studyline.orchestration import store
-from studyline.studies.elpac.evaluation import fits
 
 ALL = ["harmonised", "cohort", "features", "model", "folds", "transfer", "resamples", "evaluation", "report"]
-SMALLER = ("--set", "model.axes=0", "--set", "model.subtypes=1")
+SMALLER = ("--set", "hidden=2")
 
 
 def test_moving_touching_commenting_and_changing_threads_rerun_nothing(lab):
@@ -25,11 +24,11 @@ def test_moving_touching_commenting_and_changing_threads_rerun_nothing(lab):
     assert lab.run()["assets"] == dict.fromkeys(ALL, "reused")
 
 
-def test_a_setting_reruns_only_what_reads_it_and_says_why(lab):
-    lab.edit("resamples: 20", "resamples: 30")
-    assert "evaluation  would run, because evaluation.resamples went from 20 to 30" in lab.studyline("status").stdout
-    done = lab.studyline("run", "tiny")
-    assert ": reused\nevaluation: running, because evaluation.resamples went from 20 to 30" in done.stderr
+def test_a_setting_reruns_only_what_reads_it_and_says_why(small):
+    small.edit("simulated: true", "simulated: false")
+    assert "evaluation  would run, because simulated went from true to false" in small.studyline("status").stdout
+    done = small.studyline("run", "tiny")
+    assert ": reused\nevaluation: running, because simulated went from true to false" in done.stderr
     assert done.stdout.splitlines()[-1] == "Report: data/tiny/report/index.html"
 
 
@@ -54,74 +53,73 @@ def test_a_changed_value_retrains_and_a_table_saved_another_way_does_not(lab):
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda folder: (folder / "weights.safetensors").write_text("junk"),
-        lambda folder: (folder / "selection.parquet").unlink(),
+        lambda folder: (folder / "network.safetensors").write_text("junk"),
+        lambda folder: (folder / "validation.json").unlink(),
         lambda folder: (folder / "manifest.json").write_text("{"),
         shutil.rmtree,
     ],
 )
-def test_a_damaged_output_is_rebuilt_and_what_follows_is_kept(lab, damage):
-    damage(lab.root / "data/tiny/model")
-    assert lab.studyline("predict", "tiny", "data/raw/cohort.csv", "--output", "p.csv").returncode == 2
-    assert lab.computed() == ["model"]
+def test_a_damaged_output_is_rebuilt_and_what_follows_is_kept(small, damage):
+    damage(small.root / "data/tiny/model")
+    assert small.studyline("predict", "tiny", small.tiny.NEW_DATA, "--output", "p.csv").returncode == 2
+    assert small.computed() == ["model"]
 
 
-def test_force_computes_one_asset(lab):
-    summary = lab.run("--force", "evaluation", "--until", "evaluation")
-    assert summary["assets"] == dict.fromkeys(ALL[:-2], "reused") | {"evaluation": "computed"}
+def test_force_computes_one_asset(small):
+    summary = small.run("--force", "evaluation", "--until", "evaluation")
+    assert summary["assets"] == {"features": "reused", "model": "reused", "evaluation": "computed"}
     assert summary["reasons"]["evaluation"] == ["it was forced"]
     assert summary["report"] is None
 
 
 @pytest.fixture(scope="module")
-def overridden(finished, tmp_path_factory):
+def overridden(small_finished, tmp_path_factory):
     """A workspace after a run with an override, and that run's summary."""
-    lab = finished.copy(tmp_path_factory.mktemp("overridden") / "lab")
+    lab = small_finished.copy(tmp_path_factory.mktemp("overridden") / "lab")
     return lab, lab.run(*SMALLER)
 
 
-def test_overrides_reuse_what_matches_and_leave_the_pipeline_alone(overridden, finished):
+def test_overrides_reuse_what_matches_and_leave_the_pipeline_alone(overridden, small_finished):
     lab, summary = overridden
-    assert list(summary["assets"].values()) == ["reused"] * 3 + ["computed"] * 6
-    assert summary["metrics"]["axes"] == 0
+    assert list(summary["assets"].values()) == ["reused"] + ["computed"] * 3
+    assert summary["metrics"] != lab.run()["metrics"]
     assert summary["report"].startswith("data/.variants/tiny/")
     assert lab.computed(*SMALLER) == []
     assert lab.computed("--set", "seed=0", "--force", "features") == ["features"]
-    assert lab.files() == finished.files()
-    assert (lab.root / "dvc.lock").read_bytes() == (finished.root / "dvc.lock").read_bytes()
+    assert lab.files() == small_finished.files()
+    assert (lab.root / "dvc.lock").read_bytes() == (small_finished.root / "dvc.lock").read_bytes()
 
 
-def test_another_file_of_the_same_name_leaves_the_pipeline_alone(overridden, finished):
+def test_another_file_of_the_same_name_leaves_the_pipeline_alone(overridden, small_finished):
     lab, _ = overridden
     text = (lab.root / "pipelines/tiny.yaml").read_text()
-    (lab.root / "tiny.yaml").write_text(text.replace("subtypes: 2, axes: 2", "subtypes: 1, axes: 0"))
+    (lab.root / "tiny.yaml").write_text(text.replace("hidden: 16", "hidden: 2"))
     assert lab.run(pipeline="tiny.yaml")["report"].startswith("data/.variants/")
-    assert lab.files() == finished.files()
+    assert lab.files() == small_finished.files()
 
 
-def test_a_step_that_fails_halfway_leaves_the_last_good_output(lab, monkeypatch, capsys):
-    before = lab.files()
-    monkeypatch.setattr(fits, "write_tables", lambda *_: 1 / 0)
-    lab.edit("resamples: 20", "resamples: 30")
+def test_a_step_that_fails_halfway_leaves_the_last_good_output(small):
+    before = small.files()
+    small.edit(".save(context.folder)\n", ".save(context.folder)\n    1 / 0\n", "studies/tiny/assets.py")
     with pytest.raises(ZeroDivisionError):
-        lab.run()
-    assert lab.files() == before
+        small.run()
+    assert small.files() == before
 
 
-def test_a_run_killed_between_two_renames_loses_nothing(lab):
-    aside = lab.root / "data/.work/pipelines/tiny/replaced/model"
+def test_a_run_killed_between_two_renames_loses_nothing(small):
+    aside = small.root / "data/.work/pipelines/tiny/replaced/model"
     aside.parent.mkdir(parents=True, exist_ok=True)
-    (lab.root / "data/tiny/model").rename(aside)
-    assert lab.computed() == []
+    (small.root / "data/tiny/model").rename(aside)
+    assert small.computed() == []
 
 
-def test_an_output_in_a_newer_format_is_not_overwritten(lab):
-    manifest = lab.root / "data/tiny/model/manifest.json"
+def test_an_output_in_a_newer_format_is_not_overwritten(small):
+    manifest = small.root / "data/tiny/model/manifest.json"
     manifest.write_text(json.dumps({"format": store.FORMAT + 1}))
-    assert "newer Studyline" in lab.run(status=2)["errors"][0]
+    assert "newer Studyline" in small.run(status=2)["errors"][0]
 
 
-def test_a_users_file_in_an_asset_folder_is_kept(lab):
-    (lab.root / "data/tiny/evaluation/notes.txt").write_text("mine")
-    assert lab.computed() == ["evaluation"]
-    assert [file.read_text() for file in lab.root.glob("data/tiny/evaluation.kept-*/notes.txt")] == ["mine"]
+def test_a_users_file_in_an_asset_folder_is_kept(small):
+    (small.root / "data/tiny/evaluation/notes.txt").write_text("mine")
+    assert small.computed() == ["evaluation"]
+    assert [file.read_text() for file in small.root.glob("data/tiny/evaluation.kept-*/notes.txt")] == ["mine"]

@@ -1,8 +1,6 @@
 """The commands and their flags. Each imports its work when called, so that `--help` is immediate."""
 
-import atexit
 import errno
-import gc
 import json
 import os
 import shutil
@@ -16,6 +14,7 @@ import typer
 from studyline import __version__
 from studyline.cli.study_tools import WithStudyTools
 from studyline.errors import InputError, UnavailableError
+from studyline.startup import quicken_imports
 from studyline.tools import AsJson, PipelineName, ReadOptions, read_options
 
 app = typer.Typer(
@@ -239,8 +238,7 @@ def _disk_is_full(error: Exception) -> bool:
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # the libraries make millions of lasting objects on import, which it would rescan
-    atexit.register(gc.freeze)
+    quicken_imports()
     try:
         app()
     except SystemExit as stop:

@@ -1,6 +1,5 @@
 """Where a step's body runs: in this process, in a pool of processes, or on a cluster."""
 
-import gc
 import multiprocessing
 import os
 import signal
@@ -19,6 +18,7 @@ from studyline.orchestration.handover import POLL_SECONDS, Parcel, progress_rela
 from studyline.orchestration.task import Made, Place, Task
 from studyline.progress import Say
 from studyline.settings import Compute
+from studyline.startup import quicken_imports
 
 if TYPE_CHECKING:
     from studyline.orchestration.cluster import Cluster
@@ -99,7 +99,7 @@ def _start_worker() -> None:
             parent.join()
         os._exit(1)
 
-    gc.set_threshold(100_000)  # as the commands do, for quicker imports
+    quicken_imports()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer
     tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed worker would leak with a warning
     threading.Thread(target=watch, daemon=True).start()

@@ -100,12 +100,17 @@ class _Page:
     def takes(self, key: Schema) -> str:
         key = self.resolve(key)
         if "anyOf" in key:
-            return ", or ".join(dict.fromkeys(self.takes(each) for each in key["anyOf"] if each.get("type") != "null"))
+            ways = dict.fromkeys(self.takes(each) for each in key["anyOf"] if each.get("type") != "null")
+            return ", or ".join(
+                "a list" if way.removeprefix("list of ") in ways.keys() - {way} else way for way in ways
+            )
         if choices := key.get("enum") or ([key["const"]] if "const" in key else []):
             return ", ".join(f"`{choice}`" for choice in choices)
         match key.get("type"):
             case "object" if "properties" in key:
                 return "keys"
+            case ["object", "string"]:
+                return "keys, or text"
             case "object":
                 return f"names, each with {self.takes(_items_of(key))}"
             case "array" if "prefixItems" in key:

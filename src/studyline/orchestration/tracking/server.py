@@ -1,15 +1,15 @@
 """MLflow's server on the workspace's database, which is made first if need be: `server.py PORT`."""
 
-import gc
 import os
 import sys
 
 from studyline.orchestration.tracking.database import Database
 from studyline.orchestration.workspace import Workspace
+from studyline.startup import quicken_imports
 
 
 def main(port: str) -> None:
-    gc.set_threshold(100_000)  # as the commands do, for quicker imports
+    quicken_imports()
     os.environ["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"  # its job runners take gigabytes
     workspace = Workspace.find()
     with workspace.lock("mlflow"):

@@ -55,7 +55,9 @@ def start_run(tracker: Tracker, planner: Planner, dagster_run: DagsterRun) -> Tr
 def log(tracker: Tracker, planner: Planner, run: TrackedRun, asset: Asset, outcome: Outcome) -> None:
     client, manifest = tracker.client, outcome.manifest
     _describe(tracker, planner, run, manifest.environment)
-    points = [(name, value, step) for name, curve in manifest.curves.items() for step, value in enumerate(curve)]
+    points = [  # a curve may share its name with a metric
+        (f"training/{name}", value, step) for name, curve in manifest.curves.items() for step, value in enumerate(curve)
+    ]
     if asset.role == "model" and (validation := Validation.load(outcome.folder)):
         points.append((f"validation_{validation.metric}", validation.value, 0))
         client.set_tag(run.id, VALIDATION_TAG, validation.model_dump_json())

@@ -1,0 +1,36 @@
+"""The docs against the code."""
+
+import re
+from importlib import import_module
+
+from studyline.orchestration.catalogue import shipped_names
+
+
+def names_in(cell):
+    return re.findall(r"`(\w+)`", cell)
+
+
+def test_the_api_page_lists_exactly_the_public_names(checkout):
+    _, shared, studies, _ = (checkout / "docs/api.md").read_text().split("\n## ")
+    listed = {"studyline": [name for cell in re.findall(r"^\| (`.*?) \|", shared, re.M) for name in names_in(cell)]}
+    listed |= {module: names_in(cell) for module, cell in re.findall(r"^\| \[`(.*?)`\].*? \| (.*)", studies, re.M)}
+    assert listed.keys() == {"studyline", *(f"studyline.studies.{name}" for name in shipped_names())}
+    for name, names in listed.items():
+        module = import_module(name)
+        assert sorted(names) == sorted(module.__all__)
+        assert [each for each in names if not getattr(module, each).__doc__] == []
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_somewhere(checkout):
+    broken = []
+    for page in [checkout / "README.md", *checkout.glob("docs/*.md")]:
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {file}#{anchor}")
+    assert broken == []
