@@ -3,6 +3,8 @@ BIN := .venv/bin
 # pip picks the platform's own build of torch, so torch and CUDA stay out of the lock file.
 TORCH := torch==2.13.0
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements.lock
+# In the order of the files, which ends with the quick ones.
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 APT := $(if $(filter 0,$(shell id -u)),,sudo) apt-get
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
@@ -12,10 +14,10 @@ run: .venv/.core
 	@$(BIN)/studyline run elpac
 
 test: .venv/.dev
-	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadfile
+	$(PYTEST) -m "not slow"
 
 test-slow: .venv/.dev programs
-	$(BIN)/pytest -m slow --numprocesses 2 --dist loadfile
+	$(PYTEST) -m slow
 
 # The slow tests drive a browser and a database server. Elsewhere than on Debian, put both on the PATH yourself.
 programs:

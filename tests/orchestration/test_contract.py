@@ -57,6 +57,7 @@ def test_a_report_setting_retrains_nothing(lab, declared):
     assert lab.computed("--set", lab.tiny.REPORT_SETTING) == [declared.with_role("report").name]
 
 
+@pytest.mark.slow
 def test_a_registered_model_predicts_in_a_new_process(lab, declared):
     if not declared.with_role("model"):
         pytest.skip("the study trains no model")

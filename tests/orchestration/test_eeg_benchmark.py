@@ -8,6 +8,8 @@ from studyline.review.desk import Action
 from studyline.review.history import COMPLETED, History
 from studyline.studies.neurodoc.data.simulation import write_imagery
 
+pytestmark = pytest.mark.slow
+
 RECORDING = "data/raw/oddball/subject1/oddball.csv"
 
 
@@ -28,7 +30,6 @@ def report(lab):
     return (lab.root / "data/tiny/report/index.html").read_text()
 
 
-@pytest.mark.slow
 def test_adding_a_data_set_recomputes_no_other(lab):
     write_imagery(lab.root / "data/raw/imagery", subjects=2)
     drafted = lab.studyline("neurodoc", "draft", "data/raw/imagery", "--output", "entries/imagery")

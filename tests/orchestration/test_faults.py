@@ -104,6 +104,7 @@ def test_two_first_runs_at_once_compute_each_asset_once(fresh):
     assert json.loads(fresh.shell("dvc status tiny --json")) == {}
 
 
+@pytest.mark.slow
 def test_a_step_whose_upstream_another_run_replaces_publishes_nothing(small, monkeypatch):
     run, calls = Task.run, []
 

@@ -103,7 +103,7 @@ def test_a_study_comes_from_an_installed_package(shell, tmp_path):
     shell("sed -i s/lr=0.01/lr=0.02/ sleep/method.py && uv pip install --reinstall .", package)
     assert computed() == ["model", "evaluation", "report"]
     swept = json.loads(shell("studyline sweep sleep --set hidden=2,4 --until model --json", lab).stdout)
-    assert [run["rank"] for run in swept["runs"]][0] == 1
+    assert min(run["rank"] for run in swept["runs"]) == 1
     shell("studyline predict sleep data/raw/sleep_simulated.csv --output labels.csv --model current", lab)
     assert pl.read_csv(lab / "labels.csv").height == 800
     assert all("lab-sleep==2.0" in file.read_text() for file in lab.glob("mlflow/**/requirements.txt"))

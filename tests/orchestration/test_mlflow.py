@@ -34,7 +34,7 @@ def test_a_run_holds_settings_curves_metrics_figures_inputs_and_links(tiny_lab):
     assert run.info.status == "FINISHED"
     assert (run.data.params["hidden"], run.data.params["source.unit"]) == ("16", "person")
     assert run.data.metrics.items() >= metrics.items()
-    assert [point.step for point in client.get_metric_history(run.info.run_id, "training/network")] == [*range(5)]
+    assert [point.step for point in client.get_metric_history(run.info.run_id, "training_network")] == [*range(5)]
     assert "report/figures/accuracy.png" in [
         file.path for file in client.list_artifacts(run.info.run_id, "report/figures")
     ]
@@ -66,7 +66,9 @@ def test_the_registered_model_predicts_as_the_command_does_after_a_move(lab):
     assert not [name for name in lab.files("mlflow") if name.endswith((".pkl", ".pt"))]
 
 
-@pytest.mark.parametrize("lost", ["everything", "artifacts", "run", "version", "experiment"])
+@pytest.mark.parametrize(
+    "lost", [pytest.param("everything", marks=pytest.mark.slow), "artifacts", "run", "version", "experiment"]
+)
 def test_reuse_restores_what_mlflow_lacks(small, lost):
     if lost == "everything":
         shutil.rmtree(small.root / "mlflow")
@@ -80,7 +82,7 @@ def test_reuse_restores_what_mlflow_lacks(small, lost):
         client_of(small).delete_model_version("tiny", "1")
     assert small.computed() == []
     (run,) = runs(small)
-    assert {"training/network", "network"} <= run.data.metrics.keys()
+    assert {"training_network", "network"} <= run.data.metrics.keys()
     assert client_of(small).list_artifacts(run.info.run_id, "report")
     rows = pd.read_csv(small.root / small.tiny.NEW_DATA, nrows=3)
     assert len(mlflow.pyfunc.load_model("models:/tiny@current").predict(rows)) == 3

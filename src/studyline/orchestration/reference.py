@@ -101,9 +101,8 @@ class _Page:
         key = self.resolve(key)
         if "anyOf" in key:
             ways = dict.fromkeys(self.takes(each) for each in key["anyOf"] if each.get("type") != "null")
-            return ", or ".join(
-                "a list" if way.removeprefix("list of ") in ways.keys() - {way} else way for way in ways
-            )
+            repeats = {f"list of {way}": "a list" for way in ways}
+            return ", or ".join(repeats.get(way, way) for way in ways)
         if choices := key.get("enum") or ([key["const"]] if "const" in key else []):
             return ", ".join(f"`{choice}`" for choice in choices)
         match key.get("type"):

@@ -56,7 +56,7 @@ def log(tracker: Tracker, planner: Planner, run: TrackedRun, asset: Asset, outco
     client, manifest = tracker.client, outcome.manifest
     _describe(tracker, planner, run, manifest.environment)
     points = [  # a curve may share its name with a metric
-        (f"training/{name}", value, step) for name, curve in manifest.curves.items() for step, value in enumerate(curve)
+        (f"training_{name}", value, step) for name, curve in manifest.curves.items() for step, value in enumerate(curve)
     ]
     if asset.role == "model" and (validation := Validation.load(outcome.folder)):
         points.append((f"validation_{validation.metric}", validation.value, 0))
