@@ -1,4 +1,4 @@
-"""Measure the UI, the cost of orchestration, sweeps and kills, into benchmarks/results/operation.json.
+"""Measure loading, the UI, the cost of orchestration, sweeps and kills, into benchmarks/results/operation.json.
 
 Name parts to measure only those, as in `python benchmarks/operation.py ui sweep`. It needs Linux.
 """
@@ -25,6 +25,17 @@ PORT = 3900
 SETTLE_SECONDS = 20
 PIPELINE = str(HERE / "operation.yaml")
 PLAIN = (sys.executable, str(HERE / "plain_run.py"))
+
+
+def definitions(workspace: Path) -> Figures:
+    """A new process that builds every demo's assets and jobs, and an own study's. The peer only imports Dagster."""
+    command(workspace, "new-study", "own")
+    ours = "from studyline.assets.definitions import defs; defs.get_repository_def().load_all_definitions()"
+    seconds: dict[str, list[float]] = {"seconds": [], "dagster_alone_seconds": []}
+    for _ in range(REPEATS + 2):
+        for found, program in zip(seconds.values(), (ours, "import dagster"), strict=True):
+            found.append(cost(workspace, sys.executable, "-Pc", program)["seconds"])
+    return {"pipelines": len(list(workspace.glob("pipelines/*.yaml")))} | seconds
 
 
 def ui(workspace: Path) -> Figures:
@@ -121,4 +132,5 @@ def sweep(workspace: Path) -> Figures:
 
 
 if __name__ == "__main__":
-    record("operation", {"ui": ui, "overhead": overhead, "sweep": sweep, "kills": operation_kills.measure})
+    parts = {"definitions": definitions, "ui": ui, "overhead": overhead, "sweep": sweep}
+    record("operation", parts | {"kills": operation_kills.measure})
