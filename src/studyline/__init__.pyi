@@ -6,6 +6,7 @@ from .evidence.report import Section as Section
 from .evidence.report import write_report as write_report
 from .evidence.results import Claim as Claim
 from .evidence.results import Estimate as Estimate
+from .evidence.results import Metric as Metric
 from .evidence.results import Results as Results
 from .evidence.rules import Rule as Rule
 from .evidence.rules import Suite as Suite
@@ -22,6 +23,7 @@ from .orchestration.study import Folders as Folders
 from .orchestration.study import Study as Study
 from .orchestration.study import asset as asset
 from .orchestration.study import asset_check as asset_check
+from .settings import Compute as Compute
 from .settings import InputPath as InputPath
 from .settings import Names as Names
 from .settings import PipelineSettings as PipelineSettings

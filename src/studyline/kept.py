@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
 
@@ -16,11 +16,13 @@ class Kept:
 
     folder: Path | None = None
     """Without one, as in a notebook, nothing is kept."""
+    fitted: set[Path] = field(default_factory=set, compare=False, repr=False)
+    """The places, here and under here, in which this attempt has finished a fit."""
 
     def under(self, *content: str | bytes) -> "Kept":
         """The place for a part of this work, given all that sets it apart from the other parts."""
         digests = (sha256(each.encode() if isinstance(each, str) else each).digest() for each in content)
-        return Kept(self.folder and self.folder / sha256(b"".join(digests)).hexdigest()[:16])
+        return Kept(self.folder and self.folder / sha256(b"".join(digests)).hexdigest()[:16], self.fitted)
 
     def find(self) -> Path | None:
         return next((each for each in self._versions() if each.name == _name_for(each)), None)

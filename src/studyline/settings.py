@@ -132,7 +132,7 @@ class PipelineSettings(Operation):
     study: str
     """One that `studyline list` names."""
     seed: int = Field(0, ge=0, lt=2**31)
-    """Of splits, training and resampling."""
+    """Of training and resampling, and of the splits in the studies that ship."""
     restricted: bool = False
     """Keep values out of messages, and outputs out of DVC remotes. True by default for ADNI, NACC and notes."""
 

@@ -64,6 +64,8 @@ def test_an_undefined_figure_has_no_value():
         (-0.1, 0.3, {}, "inconclusive"),
         (-0.3, -0.1, {}, "not supported"),
         (None, None, {}, "inconclusive"),
+        (-2, -0.5, {"below": 0}, "supported"),
+        (0.1, 0.3, {"below": 0}, "not supported"),
         (0.88, 0.92, {"above": 0.87, "below": 0.93}, "supported"),
         (0.9, 0.94, {"above": 0.87, "below": 0.93}, "inconclusive"),
         (0.94, 0.96, {"above": 0.87, "below": 0.93}, "not supported"),

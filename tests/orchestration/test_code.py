@@ -13,15 +13,22 @@ PACKAGE = {
     "steps.py": """
 from lab.settings import Fitting, Looks
 SCALE = 2
+WEIGHTS = {}
+for key in "ab":
+    WEIGHTS[key] = 1
+from lab.starred import *
 def train(fitting: Fitting):
     '''Trains.'''
     from lab.science import Model
-    return Model(SCALE)
+    from lab.science import smooth
+    return Model(SCALE, WEIGHTS)
 def draw(train, looks: Looks):
-    from lab.science import figures
+    from lab.science.figures import plot
 """,
     "settings.py": "class Fitting:\n    rate = 1\nclass Looks:\n    size = 3\n",
-    "science/__init__.py": "from .model import Model\nfrom .figures import plot\n",
+    "science/__init__.py": "from .model import Model\nfrom .figures import plot\nfrom .filters import *\n",
+    "science/filters.py": "smooth = 5\n",
+    "starred.py": "LIMIT = 6\n",
     "science/model.py": "from . import helpers\nclass Model:\n    'A model.'\n    depth = 4\n",
     "science/helpers.py": "def double(x):\n    return x * 2\n",
     "science/figures.py": "def plot():\n    return 'page.html', 'red'\n",
@@ -43,6 +50,9 @@ def draw(train, looks: Looks):
         ("settings.py", "size = 3", "size = 2", ["draw"]),
         ("settings.py", "size = 3", "size = 3\nFitting.rate = 9", ["train", "draw"]),
         ("steps.py", "SCALE = 2", "SCALE = 3", ["train"]),
+        ("steps.py", "[key] = 1", "[key] = 2", ["train", "draw"]),
+        ("starred.py", "6", "7", ["train", "draw"]),
+        ("science/filters.py", "5", "6", ["train"]),
     ],
 )
 def test_an_edit_changes_the_steps_that_reach_it(tmp_path, monkeypatch, file, old, new, stale):

@@ -40,12 +40,14 @@ def published():
     Path("published.html").write_bytes((LAB / "data/tiny/report/index.html").read_bytes())
 
 
-ours = dg.Definitions([export, published], resources={{"io_manager": Strict()}}, executor=dg.multiprocess_executor)
-theirs = studyline.dagster_definitions(LAB, pipelines=["tiny"], url="https://dagster.example.invalid/")
-theirs = theirs.map_resolved_asset_specs(
-    func=lambda spec: spec.merge_attributes(deps=[export]), selection='key:"tiny/features"'
-)
-defs = dg.Definitions.merge(ours, theirs)
+@dg.definitions
+def defs():
+    ours = dg.Definitions([export, published], resources={{"io_manager": Strict()}}, executor=dg.multiprocess_executor)
+    theirs = studyline.dagster_definitions(LAB, pipelines=["tiny"], url="https://dagster.example.invalid/")
+    theirs = theirs.map_resolved_asset_specs(
+        func=lambda spec: spec.merge_attributes(deps=[export]), selection='key:"tiny/features"'
+    )
+    return dg.Definitions.merge(ours, theirs)
 """
 
 
@@ -53,7 +55,7 @@ def test_assets_on_both_sides_run_as_one_graph(small, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
     exec(DEPLOYMENT.format(root=str(small.root)), names)
-    dg.Definitions.validate_loadable(definitions := names["defs"])
+    dg.Definitions.validate_loadable(definitions := names["defs"]())
     run = definitions.resolve_implicit_global_asset_job_def().execute_in_process()
     made = ["/".join(event.asset_key.path) for event in run.get_asset_materialization_events()]
     assert made == ["export", "tiny/features", "tiny/model", "tiny/evaluation", "tiny/report", "published"]

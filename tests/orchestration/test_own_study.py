@@ -11,6 +11,7 @@ import pytest
 
 from studyline.orchestration.catalogue import find_study, shipped_names
 from studyline.orchestration.declarations import declaration_faults
+from studyline.orchestration.pipeline import flatten
 
 ASSETS = "studies/tiny/assets.py"
 
@@ -35,7 +36,7 @@ def test_it_is_small_tidy_and_passes_its_own_test(small, checkout):
         ("method.py", '"""The method:', '# A comment.\n"""Our method:', []),
         ("test_study.py", "300", "400", []),
         ("method.py", "lr=0.01", "lr=0.02", ["model", "evaluation", "report"]),
-        ("results.py", "beside", "and", ["evaluation", "report"]),
+        ("results.py", "beside its", "and its", ["evaluation", "report"]),
         ("data.py", "Fill it in", "Mend it", ["features"]),
         ("assets.py", "Results.load(evaluation)", "Results.load(folder=evaluation)", ["report"]),
     ],
@@ -70,13 +71,15 @@ def test_code_beside_the_study_is_hashed_versioned_and_stored_with_the_model(sma
     ("file", "old", "new", "message"),
     [
         (ASSETS, "from polars", "from polar", "studies/tiny/assets.py, line 5: ModuleNotFoundError"),
-        ("studies/tiny/method.py", "lr=0.01)", "lr=0.01", "studies/tiny/method.py, line 21: SyntaxError"),
+        ("studies/tiny/method.py", "lr=0.01)", "lr=0.01", "studies/tiny/method.py, line 22: SyntaxError"),
         ("studies/tiny/data.py", "import polars as pl", "raise SystemExit", "data.py, line 3: SystemExit"),
         (ASSETS, "STUDY =", "STUDDY =", "must set STUDY"),
         (ASSETS, "hidden: int", "hiden: int", "`model`, parameter `hiden`: no setting has that name. Did you mean"),
         (ASSETS, "hidden: int", "hidden", "parameter `hidden`: it needs a type"),
         (ASSETS, "model: Path", "models: Path", "a Path names an earlier asset. Did you mean 'model'?"),
         (ASSETS, "[features, model,", "[model, features,", "List that one earlier"),
+        (ASSETS, "evaluation, report]", "evaluation]", "the asset `report` would never run"),
+        (ASSETS, "hidden: int", "store: str | None", "parameter `store`: no setting has that name"),
         (ASSETS, "[usable], ", "", "the check `usable` would never run"),
         (ASSETS, '@asset(role="report")\n', "", "decorated with `@asset"),
         (ASSETS, 'role="data"', 'role="model"', "2 assets have the role 'model'"),
@@ -91,6 +94,42 @@ def test_a_mistake_in_its_code_is_named_and_disables_only_its_pipelines(small, f
     assert message in "".join(small.run(status=2)["errors"])
     listed = small.studyline("list").stdout
     assert (listed.count("cannot run"), "elpac  elpac" in listed) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("Rule(name,", 'Rule(name + "s",', "the column 'persons', which was not read. Did you mean 'person'?"),
+        ('"Fill it in.")', '"Fill it in.", low=0)', "the column 'person', which was read as text"),
+        ("rows[source.label], rows", 'rows["_unit"], rows', "expected 5 units or more with each value of '_unit'"),
+        ("rows[source.label], rows", 'rows["age"] > 0, rows', "expected two values or more of 'age'"),
+    ],
+)
+def test_a_rule_that_cannot_apply_and_labels_that_are_no_classes_are_named(small, old, new, message):
+    small.edit(old, new, "studies/tiny/data.py")
+    assert message in "".join(small.run(status=2)["errors"])
+
+
+def test_a_fix_to_predict_alone_registers_a_new_version_of_the_same_weights(small):
+    small.edit("beside its", "and its", "studies/tiny/results.py")
+    small.run()
+    assert int(small.mlflow().get_model_version_by_alias("tiny", "current").version) == 1
+    small.edit('row="_row"', 'line="_row"', "studies/tiny/results.py")
+    assert "model" not in small.computed()
+    served = mlflow.pyfunc.load_model(small.mlflow().get_model_version_by_alias("tiny", "current").source)
+    assert "line" in served.predict(pd.read_csv(small.root / small.tiny.NEW_DATA))
+
+
+def test_a_set_is_hashed_in_order():
+    assert list(flatten({"tags": set("dcba")})) == [("tags", ["a", "b", "c", "d"])]
+
+
+@pytest.mark.slow
+def test_a_bug_in_a_step_shows_the_labs_own_frames(small):
+    small.edit("    rows = read_columns", "    1 / 0\n    rows = read_columns", "studies/tiny/data.py")
+    shown = small.shell("studyline run tiny 2>&1", status=1)
+    assert 'studies/tiny/data.py", line 10' in shown
+    assert "dagster" not in shown
 
 
 @pytest.mark.parametrize("name", shipped_names())

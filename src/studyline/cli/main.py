@@ -7,6 +7,7 @@ import shutil
 import sys
 import warnings
 from pathlib import Path
+from types import TracebackType
 from typing import Annotated
 
 import typer
@@ -237,6 +238,14 @@ def _disk_is_full(error: Exception) -> bool:
     return said or shutil.disk_usage(Path.cwd()).free < 1_000_000
 
 
+def _from_the_step(whole: TracebackType | None) -> TracebackType | None:
+    """Without the frames of Typer and Dagster that lead to a study's function, if one was called."""
+    link = whole
+    while link and link.tb_frame.f_globals.get("__name__") != "studyline.orchestration.study":
+        link = link.tb_next
+    return (link and link.tb_next) or whole
+
+
 def main() -> None:
     quicken_imports()
     try:
@@ -253,4 +262,5 @@ def main() -> None:
     except Exception as error:
         if _disk_is_full(error):
             sys.exit("error: the disk is full. Make room, perhaps with `studyline clean`, and run it again to go on.")
+        error.__traceback__ = _from_the_step(error.__traceback__)
         raise

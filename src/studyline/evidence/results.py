@@ -49,10 +49,14 @@ class Claim(Estimate):
         *,
         control: str,
         data: str,
-        above: float = 0,
+        above: float | None = None,
         below: float = math.inf,
     ) -> Self:
-        """Judge a claim that the figure lies above one margin, below another, or between the two."""
+        """Judge a claim that the figure lies above one margin, below another, or between. By default, above 0."""
+        if above is None:
+            above = 0 if below == math.inf else -math.inf
+        if above >= below:
+            raise ValueError(f"No figure lies above {above:g} and below {below:g}.")
         verdict: Verdict = "inconclusive"
         if found.low is not None and found.high is not None:
             if above < found.low and found.high < below:

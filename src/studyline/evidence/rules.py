@@ -1,12 +1,14 @@
 """Rules about data, stated without any library. `orchestration.checks` runs them as Great Expectations."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import polars as pl
 
-from studyline.errors import rows_phrase
+from studyline.errors import InputError, rows_phrase, suggestion
 
 _ROW = "_row"
+_FEWEST_UNITS = 5
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,26 @@ class Suite:
     source: str
     frame: pl.DataFrame
     rules: list[Rule]
+
+    def __post_init__(self) -> None:
+        for rule in self.rules:
+            where = f"{self.source}: the rule that expects {rule.expected} is about the column '{rule.column}'"
+            if rule.column not in self.frame:
+                raise InputError(f"{where}, which was not read. {suggestion(rule.column, self.frame.columns)}")
+            if (rule.low, rule.high) != (None, None) and self.frame.schema[rule.column] == pl.String:
+                raise InputError(f"{where}, which was read as text. Read it as numbers, or give the rule no bounds.")
+
+    @classmethod
+    def of_labels(cls, source: str, labels: pl.Series, units: pl.Series) -> Self:
+        """Enough of each label to learn from. A model stores its labels, so a rare one could also name a person."""
+        rows = pl.DataFrame({"label": labels, "unit": units}).drop_nulls()
+        counts = rows.group_by("label").agg(units=pl.col("unit").n_unique()).with_columns(labels=pl.len())
+        enough = f"{_FEWEST_UNITS} units or more with each value of '{labels.name}'"
+        rules = [
+            Rule("labels", f"two values or more of '{labels.name}'", "Choose another column.", low=2),
+            Rule("units", enough, "Merge the rare ones, or choose a column of classes.", low=_FEWEST_UNITS),
+        ]
+        return cls(source, counts, rules)
 
     def describe(self, broken: Rule) -> str:
         where = ""

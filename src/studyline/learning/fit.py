@@ -55,6 +55,10 @@ def fit(
     Args:
         kept: Where checkpoints go. A fit that finds one goes on from it, to the weights of one that never stopped.
     """
+    if kept.folder in kept.fitted:
+        raise ValueError("This fit would go on from an earlier one's weights. Give each its own `kept.under(name)`.")
+    if isinstance(batches, Iterator):
+        raise TypeError("`batches` would be used up after one epoch. Pass a list or a DataLoader.")
     checkpoint = kept.find()
     if isinstance(batches, list | tuple):  # Lightning would take each batch for a loader
         batches = torch.utils.data.DataLoader(batches, batch_size=None)  # type: ignore[arg-type]
@@ -76,6 +80,8 @@ def fit(
             raise InterruptedError(f"{label}: training was terminated.") from None
         except SystemExit:  # Lightning's answer to Ctrl-C
             raise KeyboardInterrupt from None
+    if kept.folder:
+        kept.fitted.add(kept.folder)
     module.cpu()
     return recorder.losses
 
@@ -118,6 +124,9 @@ class _Checkpoints(lightning.Callback):
 
     def __init__(self, kept: Kept) -> None:
         self.kept, self.due = kept, time.monotonic() + _CHECKPOINT_SECONDS
+
+    def on_save_checkpoint(self, trainer: Any, module: Any, checkpoint: dict[str, Any]) -> None:
+        checkpoint.pop(module.CHECKPOINT_HYPER_PARAMS_KEY, None)  # they may be objects, which only pickle could load
 
     def on_train_epoch_end(self, trainer: lightning.Trainer, module: lightning.LightningModule) -> None:
         if (started := time.monotonic()) >= self.due:

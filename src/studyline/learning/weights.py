@@ -7,7 +7,7 @@ import json
 import pickle
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
 
 from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
@@ -57,9 +57,11 @@ def load_module(kind: type[_Module], file: Path) -> _Module:
     """A module that `save_module` wrote, on the CPU and ready to predict."""
     tensors, arguments = load_weights(file, dict[str, Any])
     try:
+        for name in (name for name, value in arguments.items() if isinstance(value, dict)):  # such as `Settings`
+            arguments[name] = TypeAdapter(get_type_hints(kind.__init__).get(name, Any)).validate_python(arguments[name])
         module = kind(**arguments)
         module.load_state_dict(tensors)
-    except (TypeError, RuntimeError) as error:
+    except (TypeError, ValueError, RuntimeError) as error:
         cause = " ".join(str(error).split())[:300]
         raise InputError(f"{file} does not fit today's {kind.__name__}. Train it again. {cause}") from None
     return module.eval()

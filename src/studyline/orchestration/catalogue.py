@@ -3,6 +3,7 @@
 A name is looked for in that order, so that a study which ships in a later release takes over no lab's pipelines.
 """
 
+import inspect
 import pkgutil
 import traceback
 from dataclasses import dataclass
@@ -30,6 +31,8 @@ class Found:
     """All of a workspace's that the study reaches."""
     requirement: str | None = None
     """The package that it comes from, as pip takes it."""
+    serving: str | None = None
+    """What, beside its weights, decides what a registered model predicts. None for a study that ships."""
 
 
 def shipped_names() -> list[str]:
@@ -79,7 +82,7 @@ def _load(entry: EntryPoint, root: Path | None) -> Found:
         if root:
             workspace_code.enter(root)
         module = import_module(entry.module)
-        files = CodeIndex().own_files(entry.module)
+        files = (index := CodeIndex()).own_files(entry.module)
     except InputError:
         raise
     except (Exception, SystemExit) as error:  # noqa: BLE001
@@ -92,8 +95,16 @@ def _load(entry: EntryPoint, root: Path | None) -> Found:
     if faults := declaration_faults(study, vars(module)):
         raise InputError(*(f"{entry.module}: {fault}" for fault in faults))
     if root:
-        return Found(study, "workspace", tuple(files))
-    return Found(study, "package", requirement=f"{entry.dist.name}=={entry.dist.version}" if entry.dist else None)
+        return Found(study, "workspace", tuple(files), serving=index.own_hash(*_predicting(study, entry.module)))
+    requirement = f"{entry.dist.name}=={entry.dist.version}" if entry.dist else None
+    return Found(study, "package", requirement=requirement, serving=requirement)
+
+
+def _predicting(study: Study, module: str) -> tuple[str, str | None]:
+    """Where its `predict` is defined. A lambda or the like has no name to look up, so the whole study counts."""
+    if inspect.isfunction(study.predict) and study.predict.__qualname__.isidentifier():
+        return study.predict.__module__, study.predict.__name__
+    return module, None
 
 
 def _describe(error: BaseException, root: Path | None) -> str:

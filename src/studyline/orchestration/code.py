@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from studyline.errors import UnavailableError, listing
+from studyline.hashing import hash_text
 from studyline.orchestration.workspace_code import is_local, sources_when_imported
 
 _PLUMBING = ("studyline.cli.", "studyline.orchestration.")
@@ -52,6 +53,11 @@ class CodeIndex:
         reached = self._reach([(function.__module__, function.__name__) for function in functions], {"studyline"})
         return {name: self._hash(name, reached[name]) for name in sorted(reached)}
 
+    def own_hash(self, name: str, member: str | None = None) -> str:
+        """One hash of what a lab's module, or a function in it, reaches of the lab's own code."""
+        reached = self._reach([(name, member or _WHOLE)], set())
+        return hash_text(" ".join(self._hash(each, reached[each]) for each in sorted(reached)))
+
     def own_files(self, name: str) -> list[Path]:
         """All that it takes to run a module of a lab's, apart from Studyline and other libraries. Ask a new index."""
         names: set[str] = set()
@@ -84,7 +90,8 @@ class CodeIndex:
                 continue
             if member != _WHOLE and module.is_package and member not in module.bindings:
                 pending.append((f"{name}.{member}", _WHOLE))
-                continue
+                if _WHOLE not in module.bindings:  # or else `import *` may have brought it
+                    continue
             by_definition = member != _WHOLE and (name in homes or name.endswith(".settings"))
             statements = module.needed_by(member) if by_definition else module.statements
             for statement in set(statements) - reached.setdefault(name, set()):
@@ -151,8 +158,8 @@ class _Module:
         return None
 
     def needed_by(self, member: str) -> list[ast.stmt]:
-        """A name's definitions, and the statements that run for their effect alone."""
-        return self.bindings.get(member, []) + [each for each in self.statements if not _bound_names(each)]
+        """A name's definitions, and the statements that may change any name."""
+        return self.bindings.get(member, []) + [each for each in self.statements if _has_effects(each)]
 
     def imports_in(self, statement: ast.stmt) -> Iterator[tuple[str, tuple[str, str]]]:
         """Each name that a statement imports, with its module and member."""
@@ -168,6 +175,15 @@ class _Module:
         """Files beside the module, such as templates, that a statement names."""
         files = map(self.file.with_name, _outline(statement).file_names)
         return [file for file in files if file.suffix not in (".py", ".pyi") and file.is_file()]
+
+
+def _has_effects(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.If(test=ast.Name(id="TYPE_CHECKING"), orelse=[]):
+            return False
+        case ast.If() | ast.For() | ast.While() | ast.With() | ast.Try() | ast.Match():
+            return True
+    return _bound_names(statement) <= {_WHOLE}
 
 
 @cache

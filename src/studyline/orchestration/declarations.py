@@ -9,7 +9,7 @@ from typing import get_args
 
 from studyline.errors import listing, suggestion
 from studyline.orchestration.study import SUPPLIED, Asset, Check, Folders, Role, Step, Study
-from studyline.settings import PipelineSettings
+from studyline.settings import PipelineSettings, Settings
 
 
 def declaration_faults(study: Study, module: Mapping[str, object]) -> list[str]:
@@ -24,6 +24,12 @@ def declaration_faults(study: Study, module: Mapping[str, object]) -> list[str]:
         f"the check `{name}` would never run. Add it to the study's `checks`."
         for name, each in module.items()
         if isinstance(each, Check) and each.asset in study.assets and each not in study.checks
+    ]
+    listed = [each for other in (study, *module.values()) if isinstance(other, Study) for each in other.assets]
+    faults += [
+        f"the asset `{name}` would never run. Add it to the study's `assets`."
+        for name, each in module.items()
+        if isinstance(each, Asset) and each not in listed and each.function.__module__ == module["__name__"]
     ]
     for role, count in Counter(each.role for each in study.assets).items():
         if role not in get_args(Role):
@@ -49,7 +55,7 @@ def _step_faults(step: Step, study: Study, readable: list[str]) -> Iterator[str]
         yield f"`{step.name}`: the settings have no section {listing(unknown)}."
         return
     items = [kind for section in each for kind in get_args(fields[section].annotation)[1:]]
-    by_type = [*SUPPLIED, study.settings, *items, *(field.annotation for field in fields.values())]
+    given = [Path, Folders, *SUPPLIED, study.settings, *items]
     repeated = [asset.name for asset in study.assets if set(asset.each) - set(each) or asset.when not in (None, when)]
     for name, kind in step.parameters.items():
         where = f"`{step.name}`, parameter `{name}`"
@@ -60,9 +66,7 @@ def _step_faults(step: Step, study: Study, readable: list[str]) -> Iterator[str]
             yield f"{where}: a Path names an earlier asset. {advice}"
         elif kind is Path and name in repeated and name != getattr(step, "asset", step).name:
             yield f"{where}: there may be several such assets, or none. Make it `Folders`."
-        elif (
-            kind not in (Path, Folders)
-            and name not in fields
-            and (kind in (int, float, str, bool) or kind not in by_type)
-        ):
-            yield f"{where}: no setting has that name. {suggestion(name, fields)}"
+        elif kind not in given and name not in fields:
+            alike = [key for key, field in fields.items() if field.annotation == kind]
+            if len(alike) != 1 or not (isinstance(kind, type) and issubclass(kind, Settings)):
+                yield f"{where}: no setting has that name. {suggestion(name, fields)}"

@@ -169,9 +169,11 @@ def check_name(name: str) -> None:
 
 def flatten(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
     """The leaves of nested settings, in order, by their dotted keys."""
+    if isinstance(value, set | frozenset):  # their order differs between processes
+        value = sorted(value, key=str)
     if isinstance(value, BaseModel):
         value = dict(value)
-    elif isinstance(value, list | tuple) and any(isinstance(item, BaseModel | Path | dict) for item in value):
+    elif isinstance(value, list | tuple) and any(isinstance(item, BaseModel | Path | dict | set) for item in value):
         value = dict(enumerate(value))
     if isinstance(value, dict):
         for name, inner in value.items():

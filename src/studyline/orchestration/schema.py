@@ -17,6 +17,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_jso
 from studyline.errors import InputError
 from studyline.orchestration.catalogue import find_study, study_names
 from studyline.orchestration.workspace import Workspace, write_whole
+from studyline.progress import say
 from studyline.settings import PipelineSettings
 
 FILE = "schema.json"
@@ -28,8 +29,10 @@ def settings_classes(root: Path | None) -> dict[str, type[PipelineSettings]]:
     """Of every study that loads."""
     found = {}
     for name in study_names(root):
-        with suppress(InputError):
+        try:
             found[name] = find_study(name, root).study.settings
+        except InputError as error:
+            say(f"warning: the settings of {name} are left out. {error.faults[0]}")
     return found
 
 

@@ -61,8 +61,8 @@ class Step:
     """A function whose parameters say what it depends on.
 
     A `Path` is the folder of the asset of that name. `Context`, `Provenance` and the review `History` are supplied.
-    Anything else is the pipeline's setting of that name or, failing that, of that type. A report may ask for the
-    settings whole.
+    Anything else is the pipeline's setting of that name or, failing that, its only section of that type. A report may
+    ask for the settings whole.
     """
 
     function: Callable[..., Any]
@@ -149,7 +149,7 @@ def asset(*, role: Role, each: Sequence[str] = (), when: str | None = None) -> C
     return lambda function: Asset(function, role, each, when)
 
 
-def asset_check(*, asset: Asset) -> Callable[[Callable[..., "list[Suite]"]], Check]:
+def asset_check(*, asset: Asset) -> Callable[[Callable[..., "Suite | list[Suite]"]], Check]:
     """Declare rules that an asset must pass before it is published. It may read the asset and its upstream."""
     return lambda function: Check(function, asset)
 

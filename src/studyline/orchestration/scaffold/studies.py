@@ -14,7 +14,7 @@ from studyline.orchestration.scaffold.pipelines import refuse_taken, write_pipel
 from studyline.orchestration.workspace import Workspace
 
 _FILES = files(__package__) / "study_files"
-_NOT_TEXT_IN_YAML = ("true", "false", "null")
+_NOT_TEXT_IN_YAML = ("true", "false", "null", "yes", "no", "on", "off")
 _PEOPLE, _VISITS = 400, 2
 
 

@@ -17,6 +17,7 @@ from studyline.orchestration.tracking.records import (
     CONTEST_TAG,
     CURRENT,
     PARENT_TAG,
+    SERVING_TAG,
     Records,
     TrackedRun,
     TrackedVersion,
@@ -91,9 +92,9 @@ class _Entry:
         return bool(same) and records.has_files(run.artifacts + f"/{self.asset.name}" * (role != "model"))
 
     def _version(self, records: Records) -> TrackedVersion | None:
-        return next(
-            (each for each in records.versions(self.outcome.manifest.content) if records.has_files(each.source)), None
-        )
+        versions, serving = records.versions(self.outcome.manifest.content), self.runner.pipeline.found.serving
+        alike = [each for each in versions if each.tags.get(SERVING_TAG) == serving]
+        return next((each for each in alike if records.has_files(each.source)), None)
 
     def _lacks_alias(self, records: Records, version: TrackedVersion) -> bool:
         return not self._is_variant and records.aliases().get(CURRENT) != version.number

@@ -7,6 +7,7 @@ from studyline.orchestration.services import Addresses
 
 RECIPE_TAG = "studyline.recipe"
 CONTENT_TAG = "studyline.content"
+SERVING_TAG = "studyline.serving"
 CONTEST_TAG = "studyline.contest"
 VALIDATION_TAG = "studyline.validation"
 CODE_TAG = "studyline.code"

@@ -14,6 +14,7 @@ from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunTag
 from studyline import __version__
 from studyline.evidence.results import Results
 from studyline.evidence.validation import Validation
+from studyline.hashing import hash_text
 from studyline.orchestration.environment import git_state
 from studyline.orchestration.pipeline import Pipeline
 from studyline.orchestration.planning import Planner
@@ -26,6 +27,7 @@ from studyline.orchestration.tracking.records import (
     CONTENT_TAG,
     INPUT_TAG,
     RECIPE_TAG,
+    SERVING_TAG,
     VALIDATION_TAG,
     TrackedRun,
     TrackedVersion,
@@ -74,9 +76,10 @@ def log(tracker: Tracker, planner: Planner, run: TrackedRun, asset: Asset, outco
 
 
 def register(tracker: Tracker, planner: Planner, run: TrackedRun, outcome: Outcome) -> TrackedVersion:
-    pipeline, content = planner.pipeline, outcome.manifest.content
+    pipeline, serving = planner.pipeline, planner.pipeline.found.serving
+    tags = {CONTENT_TAG: outcome.manifest.content} | ({SERVING_TAG: serving} if serving else {})
     # The same recipe gives other weights on another device, and those must not overwrite these.
-    location = f"model-{content[:8]}" if tracker.has_files(f"{run.artifacts}/model") else "model"
+    location = f"model-{hash_text(json.dumps(tags))[:8]}" if tracker.has_files(f"{run.artifacts}/model") else "model"
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(record=True):  # it overrides filters
         mlflow.pyfunc.save_model(
             f"{scratch}/model",
@@ -89,7 +92,7 @@ def register(tracker: Tracker, planner: Planner, run: TrackedRun, outcome: Outco
     if not tracker.is_registered():
         tracker.client.create_registered_model(pipeline.name, description=pipeline.study.summary)
     source = f"{run.artifacts}/{location}"
-    return tracked_version(tracker.client.create_model_version(pipeline.name, source, run.id, {CONTENT_TAG: content}))
+    return tracked_version(tracker.client.create_model_version(pipeline.name, source, run.id, tags))
 
 
 def _own_code(pipeline: Pipeline, folder: Path) -> dict[str, str]:

@@ -206,7 +206,6 @@ class _Evaluation:
                     shares[best].estimate(),
                     control=f"the best of {len(names)} responders without the notes: {MEANINGS[best]}",
                     data=self._of(len(self.conversations)),
-                    above=-np.inf,
                     below=CHANCE + BLIND_MARGIN,
                 )
 

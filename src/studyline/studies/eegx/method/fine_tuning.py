@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from studyline.kept import NOTHING_KEPT, Kept
+from studyline.learning.balance import class_weights
 from studyline.learning.fit import fit, repeatable
 from studyline.learning.schedule import optimisation
 from studyline.settings import Compute
@@ -30,8 +31,7 @@ class _Supervision(lightning.LightningModule):
     def __init__(self, classifier: Classifier, task: Labelled, learning_rate: float, steps: int) -> None:
         super().__init__()
         self.classifier, self.learning_rate, self.steps = classifier, learning_rate, steps
-        counts = np.bincount(task.y, minlength=task.windows.layout.classes)
-        self.class_weights = nn.Buffer(torch.tensor(1 / counts.clip(1), dtype=torch.float32))
+        self.class_weights = nn.Buffer(class_weights(task.y, task.windows.layout.classes))
 
     def training_step(self, batch: tuple[Tensor, Tensor, Tensor]) -> Tensor:
         eeg, sites, y = batch

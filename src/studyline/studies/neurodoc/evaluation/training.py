@@ -12,6 +12,7 @@ from torch.nn import functional
 
 from studyline.errors import InputError
 from studyline.kept import Kept
+from studyline.learning.balance import class_weights
 from studyline.learning.fit import fit
 from studyline.settings import Compute
 from studyline.studies.neurodoc.data.windows import Windows
@@ -30,8 +31,7 @@ class Decoder(lightning.LightningModule):
         width = features_of(backbone, windows.where(np.arange(len(windows)) < 2), "cpu").shape[1]
         self.head = nn.Linear(width, self.classes or 1)
         self.centre, self.spread = float(windows.y.mean()), float(windows.y.std())
-        counts = np.bincount(windows.y.astype(int), minlength=self.classes) if self.classes else np.ones(1)
-        self.class_weights = nn.Buffer(torch.tensor(1 / counts.clip(1), dtype=torch.float32))
+        self.class_weights = nn.Buffer(class_weights(windows.y, self.classes) if self.classes else torch.ones(1))
 
     def forward(self, eeg: torch.Tensor) -> torch.Tensor:
         output = self._output(eeg)
