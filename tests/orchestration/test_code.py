@@ -23,7 +23,7 @@ def train(fitting: Fitting):
     from lab.science import smooth
     return Model(SCALE, WEIGHTS)
 def draw(train, looks: Looks):
-    from lab.science.figures import plot
+    from lab.science import figures
 """,
     "settings.py": "class Fitting:\n    rate = 1\nclass Looks:\n    size = 3\n",
     "science/__init__.py": "from .model import Model\nfrom .figures import plot\nfrom .filters import *\n",

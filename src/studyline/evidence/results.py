@@ -29,6 +29,8 @@ class Estimate(BaseModel):
 
 
 class Metric(Estimate):
+    """An estimate, with the words that a report puts beside it."""
+
     meaning: str
 
 

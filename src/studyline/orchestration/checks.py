@@ -13,7 +13,8 @@ from studyline.evidence.rules import Rule, Suite
 from studyline.orchestration.store import Verdict
 
 
-def validate(suites: list[Suite]) -> Verdict:
+def validate(given: Suite | list[Suite]) -> Verdict:
+    suites = [given] if isinstance(given, Suite) else given
     logging.getLogger("great_expectations").setLevel(logging.ERROR)
     broken = [(rule, suite.describe(rule)) for suite in suites for rule in _broken_rules(suite)]
     return Verdict(

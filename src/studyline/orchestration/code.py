@@ -89,9 +89,9 @@ class CodeIndex:
                 pending.append(origin)
                 continue
             if member != _WHOLE and module.is_package and member not in module.bindings:
-                pending.append((f"{name}.{member}", _WHOLE))
-                if _WHOLE not in module.bindings:  # or else `import *` may have brought it
-                    continue
+                starred = [(source, member) for source in module.starred()]
+                pending += [(f"{name}.{member}", _WHOLE)] if self._module(f"{name}.{member}") else starred
+                continue
             by_definition = member != _WHOLE and (name in homes or name.endswith(".settings"))
             statements = module.needed_by(member) if by_definition else module.statements
             for statement in set(statements) - reached.setdefault(name, set()):
@@ -156,6 +156,11 @@ class _Module:
                 origin = dict(self.imports_in(statement))[member]
                 return None if origin[0] == self.name else origin
         return None
+
+    def starred(self) -> list[str]:
+        """The modules from which it has `import *`."""
+        imports = (each for statement in self.bindings.get(_WHOLE, []) for each in self.imports_in(statement))
+        return [source for name, (source, _) in imports if name == _WHOLE]
 
     def needed_by(self, member: str) -> list[ast.stmt]:
         """A name's definitions, and the statements that may change any name."""

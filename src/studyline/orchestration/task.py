@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 from studyline.errors import InputError
 from studyline.evidence.provenance import Provenance
-from studyline.evidence.rules import Suite
 from studyline.kept import Kept
 from studyline.orchestration.catalogue import find_study
 from studyline.orchestration.environment import software
@@ -22,10 +21,6 @@ from studyline.review.history import History
 from studyline.settings import PipelineSettings
 
 _OWED = {"evaluation": ("results.json", "Results.save"), "report": ("index.html", "write_report")}
-
-
-def _listed(suites: Suite | list[Suite]) -> list[Suite]:
-    return [suites] if isinstance(suites, Suite) else list(suites)
 
 
 def validate_here(suites: Any) -> Verdict:
@@ -71,7 +66,7 @@ class Task:
         asset.call(*given)
         if (owed := _OWED.get(asset.role)) and not (folder / owed[0]).is_file():
             raise InputError(f"The step `{asset.name}` wrote no {owed[0]} in context.folder. Call `{owed[1]}` in it.")
-        checks = {check.name: validate(_listed(check.call(*given))) for check in study.checks_of(asset)}
+        checks = {check.name: validate(check.call(*given)) for check in study.checks_of(asset)}
         manifest = Manifest(
             ingredients=self.ingredients,
             files=stored_files(folder),
