@@ -118,5 +118,5 @@ def test_the_example_chains_a_classifier_onto_eegx(shell, blocks, checkout, tmp_
     summary = json.loads(shell("studyline run recordings --json", lab).stdout)
     assert summary["upstream"]["eegx/model"] == "reused"
     assert [claim["data"] for claim in summary["claims"]] == ["simulated; 11 test people"] * 2
-    shell("echo 'seed: 1' >> pipelines/eegx.yaml", lab)
+    shell("sed -i 's/^seed: 0/seed: 1/' pipelines/eegx.yaml", lab)
     assert "would run if eegx/model comes out different" in shell("studyline status recordings", lab).stdout

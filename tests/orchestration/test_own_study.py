@@ -205,14 +205,15 @@ def test_its_definitions_load_without_torch_beside_every_shipped_study(small):
 @pytest.mark.slow
 def test_killed_in_its_second_fit_it_resumes_to_the_same_weights(small):
     counted = """
-        import os, pathlib, studyline.learning.fit
-        studyline.learning.fit._CHECKPOINT_SECONDS = 0
+        import os, pathlib
         with (steps := pathlib.Path("steps")).open("a") as log:
             log.write(".")
         if steps.stat().st_size == 8:
             os.kill(os.getpid(), 9)
         return nn.functional"""
     before = small.outputs("tiny/model")
+    every_epoch = "import studyline.learning.fit as fits\nfits._CHECKPOINT_SECONDS = fits._WORK_PER_SAVE = 0\n"
+    small.edit("class Network", every_epoch + "class Network", "studies/tiny/method.py")
     small.edit("\n        return nn.functional", counted, "studies/tiny/method.py")
     small.shell("exec studyline run tiny", status=-9)
     assert small.outputs("tiny/model") == before
