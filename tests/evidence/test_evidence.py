@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import polars as pl
 import pytest
-from scipy.stats import spearmanr, ttest_1samp
+from scipy.stats import binomtest, spearmanr, ttest_1samp
 from sklearn.metrics import adjusted_rand_score
 
 from studyline import InputError
@@ -50,6 +50,21 @@ def test_differences_are_paired():
     values, bootstrap = np.random.default_rng(0).normal(size=50), Bootstrap(np.arange(50), 100, 0)
     gain = (bootstrap(statistics.mean(values + 0.01)) - bootstrap(statistics.mean(values))).estimate()
     assert (gain.low, gain.high) == pytest.approx((0.01, 0.01))
+
+
+@pytest.mark.parametrize("right", [0, 1, 10, 11])
+def test_a_share_of_few_units_stays_possible_and_is_never_certain(right):
+    found = Bootstrap(np.arange(11), 500, 0).mean(pl.Series(np.arange(11) < right)).estimate()
+    assert 0 <= found.low < found.high <= 1
+    if right in (0, 11):
+        assert (found.low, found.high) == pytest.approx(tuple(binomtest(right, 11).proportion_ci()))
+
+
+def test_a_difference_of_shares_may_be_negative_and_a_mean_of_few_numbers_has_students_width():
+    bootstrap, values = Bootstrap(np.arange(8), 4000, 0), np.random.default_rng(0).normal(size=8)
+    assert (bootstrap.mean(np.arange(8) < 1) - bootstrap.mean(np.arange(8) < 7)).estimate().high < 0
+    found, exact = bootstrap.mean(values).estimate(), student_mean(values)
+    assert found.high - found.low == pytest.approx(exact.high - exact.low, rel=0.1)
 
 
 def test_an_undefined_figure_has_no_value():

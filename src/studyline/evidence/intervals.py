@@ -1,7 +1,7 @@
 """95% intervals over whole units, such as people. Differences between methods are paired."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,8 @@ Statistic = Callable[[NDArray[np.float64]], float]
 class Resampled:
     value: float
     resamples: NDArray[np.float64]
+    share_of: int | None = None
+    """The number of units, if the figure is a share. What is derived from it is none."""
 
     def __sub__(self, control: "Resampled") -> "Resampled":
         return Resampled(self.value - control.value, self.resamples - control.resamples)
@@ -41,6 +43,10 @@ class Resampled:
         if len(defined) < 0.95 * len(self.resamples):
             return Estimate(value=self.value)
         low, high = np.quantile(defined, [0.025, 0.975])
+        if self.share_of:
+            # Resamples of units that all agree do not vary. This is Clopper and Pearson's bound for them.
+            surest = 0.025 ** (1 / self.share_of)
+            low, high = np.clip(low, 0, surest), np.clip(high, 1 - surest, 1)
         return Estimate(value=self.value, low=low, high=high)
 
 
@@ -64,7 +70,9 @@ class Bootstrap:
         """Of one value for each row, such as whether it was right. Few units widen it, and one gives no interval."""
         numbers, units = np.asarray(values, float), len(self._sizes)
         found = self(lambda weights: float(weights @ numbers / weights.sum()))
-        return found.widened(units) if units > 1 else Resampled(found.value, found.resamples * np.nan)
+        if units == 1:
+            return Resampled(found.value, found.resamples * np.nan)
+        return replace(found.widened(units), share_of=units if np.asarray(values).dtype == bool else None)
 
 
 def student_quantile(degrees: float, level: float = 0.975) -> float:
