@@ -35,6 +35,10 @@ class Resampled:
         factor = np.sqrt(units / (units - 1)) * student_quantile(units - 1) / student_quantile(np.inf)
         return Resampled(self.value, self.value + factor * (self.resamples - self.value))
 
+    def without_interval(self) -> "Resampled":
+        """For too few units. Nothing that is derived from it has an interval either."""
+        return Resampled(self.value, self.resamples * np.nan)
+
     def estimate(self) -> Estimate:
         """The percentile interval, unless the figure is undefined in more than a twentieth of resamples."""
         defined = self.resamples[np.isfinite(self.resamples)]
@@ -68,11 +72,12 @@ class Bootstrap:
 
     def mean(self, values: ArrayLike) -> Resampled:
         """Of one value for each row, such as whether it was right. Few units widen it, and one gives no interval."""
-        numbers, units = np.asarray(values, float), len(self._sizes)
+        given, units = np.asarray(values), len(self._sizes)
+        numbers = given.astype(float)
         found = self(lambda weights: float(weights @ numbers / weights.sum()))
         if units == 1:
-            return Resampled(found.value, found.resamples * np.nan)
-        return replace(found.widened(units), share_of=units if np.asarray(values).dtype == bool else None)
+            return found.without_interval()
+        return replace(found.widened(units), share_of=units if given.dtype == bool else None)
 
 
 def student_quantile(degrees: float, level: float = 0.975) -> float:

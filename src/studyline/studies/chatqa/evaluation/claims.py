@@ -231,7 +231,7 @@ class _Evaluation:
         if (count := marks["subject_id"].n_unique()) not in self._bootstraps:
             self._bootstraps[count] = Bootstrap(np.arange(count), self.resamples, self.seed)
         found = self._bootstraps[count](statistics(marks, column)[level])
-        return found if count >= _LEAST_PATIENTS else Resampled(found.value, found.resamples * np.nan)
+        return found if count >= _LEAST_PATIENTS else found.without_interval()
 
     def _difference(self, marks: pl.DataFrame, first: str, second: str) -> Resampled:
         return self._share(marks.with_columns(difference=pl.col(first) - pl.col(second)), "difference")

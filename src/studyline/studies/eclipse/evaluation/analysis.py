@@ -33,7 +33,7 @@ class Resampler:
         if (key := "\n".join(units)) not in self._known:
             self._known[key] = Bootstrap(np.arange(len(units)), self._resamples, self._seed + crc32(key.encode()))
         found = self._known[key](statistic)
-        return found if len(units) >= FEWEST_UNITS else Resampled(found.value, found.resamples * np.nan)
+        return found if len(units) >= FEWEST_UNITS else found.without_interval()
 
     def mean(self, rows: pl.DataFrame, measure: str = "score") -> Resampled:
         """Over frames, as the competition's score is."""
