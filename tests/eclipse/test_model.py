@@ -24,7 +24,7 @@ from studyline.studies.eclipse.method.crops import Crop
 from studyline.studies.eclipse.method.fitting import material_of
 from studyline.studies.eclipse.method.heatmaps import STRIDE, bumps, peaks
 from studyline.studies.eclipse.method.model import Networks
-from studyline.studies.eclipse.method.muon import orthogonal
+from studyline.learning.muon import orthogonal
 from studyline.studies.eclipse.method.solving import solve
 from studyline.studies.eclipse.method.training import Course
 from studyline.studies.eclipse.method.weights import Weights

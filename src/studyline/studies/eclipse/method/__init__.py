@@ -7,7 +7,6 @@ crops        squares of an image
 solving      from keypoints to a pose
 batches      what the networks learn from
 photometric  changes to its brightness
-muon         the optimiser
 learner      the Lightning module, with adaptation's own labels
 training     one method's course
 fitting      all methods' training, as a pipeline's step

@@ -10,11 +10,11 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
 
+from studyline.learning.muon import Muon
 from studyline.learning.schedule import scheduled
 from studyline.sources.pose.images import Photo
 from studyline.studies.eclipse.method.batches import Batch, Batches, Example
 from studyline.studies.eclipse.method.model import Locator, Networks
-from studyline.studies.eclipse.method.muon import Muon
 from studyline.studies.eclipse.method.photometric import distort
 
 _AGREEING = 0.8  # of the keypoints, for the model's own pose to serve as a label
