@@ -1,9 +1,10 @@
 """Writing tables that people will open."""
 
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -15,17 +16,40 @@ def write_table(frame: pl.DataFrame, path: Path) -> None:
     if path.suffix.lower() == ".parquet":
         frame.write_parquet(path, use_pyarrow=True)
         return
+    _escaped(frame).write_csv(path)
+
+
+@contextmanager
+def table_writer(path: Path) -> Iterator[Callable[[pl.DataFrame], None]]:
+    """As `write_table`, for a table that comes in parts, of which there must be one at least."""
+    with path.open("wb") as file, ExitStack() as closing:
+        writers: list[Any] = []
+
+        def write(part: pl.DataFrame) -> None:
+            if path.suffix.lower() != ".parquet":
+                file.write(_escaped(part).write_csv(include_header=not file.tell()).encode())
+                return
+            from pyarrow.parquet import ParquetWriter
+
+            if not writers:
+                writers.append(closing.enter_context(ParquetWriter(file, part.to_arrow().schema)))
+            writers[0].write_table(part.to_arrow())
+
+        yield write
+
+
+def _escaped(frame: pl.DataFrame) -> pl.DataFrame:
     texts = [
         pl.nth(index).cast(pl.String)
         for index, dtype in enumerate(frame.dtypes)
         if dtype in (pl.String, pl.Categorical, pl.Enum)
     ]
-    frame.with_columns(
+    return frame.with_columns(
         pl.when(text.str.contains(r"^[=+\-@\t\r]") & text.cast(pl.Float64, strict=False).is_null())
         .then(text.str.replace("^", "'"))
         .otherwise(text)
         for text in texts
-    ).rename(lambda name: f"'{name}" if name.startswith(tuple("=+-@")) else name).write_csv(path)
+    ).rename(lambda name: f"'{name}" if name.startswith(tuple("=+-@")) else name)
 
 
 def unescaped(text: pl.Expr) -> pl.Expr:

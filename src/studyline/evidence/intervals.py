@@ -11,6 +11,7 @@ from studyline.evidence.results import Estimate
 
 Statistic = Callable[[NDArray[np.float64]], float]
 """A figure as a function of the rows' weights. NaN where it is undefined."""
+_FEWEST_POOLED = 5
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,22 @@ class Bootstrap:
         if units == 1:
             return found.without_interval()
         return replace(found.widened(units), share_of=units if given.dtype == bool else None)
+
+
+def pooled(
+    figure: Callable[[NDArray[np.float64]], Any], counts: ArrayLike, units: ArrayLike, resamples: int, seed: int
+) -> Resampled:
+    """A figure of the sums of `counts` over its rows, such as F1. Here a unit weighs by its counts, as is usual for these.
+
+    `figure` gets the sums along its first axis. Figures with the same units and seed are paired.
+    """
+    names, unit = np.unique(units, return_inverse=True)
+    np.add.at(sums := np.zeros((len(names), np.shape(counts)[1])), unit, counts)
+    rng, count = np.random.default_rng(seed), len(names)
+    drawn = np.array([np.bincount(rng.integers(count, size=count), minlength=count) @ sums for _ in range(resamples)])
+    with np.errstate(invalid="ignore", divide="ignore"):
+        found = Resampled(float(figure(sums.sum(0))), figure(drawn.T))
+    return found if count >= _FEWEST_POOLED else found.without_interval()
 
 
 def student_quantile(degrees: float, level: float = 0.975) -> float:

@@ -27,14 +27,19 @@ def assign_parts(units: Iterable[object], *, validation: float = 0.2, test: floa
 
     Leave the seed alone, so that runs with different seeds are compared on the same rows.
     """
-    places = assign_folds(units, _FINE, seed) / _FINE
-    parts = ["test" if at < test else "validation" if at < test + validation else "training" for at in places]
+    parts = drawn_parts(units := list(units), validation, test, seed)
     shares = {"training": 1 - validation - test, "validation": validation, "test": test}
     if empty := [part for part, share in shares.items() if share > 0 and part not in parts]:
         raise InputError(
-            f"Of {len(set(places)):,} units, none falls in the {empty[0]} part. Expected 20 or more units."
+            f"Of {len(set(map(str, units))):,} units, none falls in the {empty[0]} part. Expected 20 or more units."
         )
     return pl.Series("part", parts)
+
+
+def drawn_parts(units: Iterable[object], validation: float, test: float, seed: int = 0) -> list[str]:
+    """As `assign_parts`, but a part may be empty."""
+    places = assign_folds(units, _FINE, seed) / _FINE
+    return ["test" if at < test else "validation" if at < test + validation else "training" for at in places]
 
 
 def shuffled(units: Sequence[str], seed: int) -> list[str]:
