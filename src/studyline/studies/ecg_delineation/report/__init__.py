@@ -1,0 +1,1 @@
+"""ECG `paper`, and the `page` with its sections on waves, raters and the classifier."""

@@ -1,0 +1,1 @@
+"""The `commands`, what they are `writing`, and the `draft` of a pipeline."""
