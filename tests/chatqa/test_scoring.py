@@ -9,9 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from studyline import InputError
+from studyline.learning.language.replies import letter
 from studyline.studies.chatqa import score
 from studyline.studies.chatqa.data.layout import read_questions, write_benchmark
-from studyline.studies.chatqa.method.replies import judged_score, letter
+from studyline.studies.chatqa.method.judging import judged_score
 
 NINE = [f"{kind}_{level}" for kind in ("content", "source", "paired") for level in ("question", "patient", "all_turns")]
 

@@ -11,6 +11,7 @@ from PIL import Image
 from scipy.spatial.transform import Rotation
 
 from studyline.errors import InputError
+from studyline.learning.muon import orthogonal
 from studyline.settings import Compute
 from studyline.sources.pose.camera import SPEED_PLUS_CAMERA as CAMERA
 from studyline.sources.pose.images import Photo, Picture
@@ -24,7 +25,6 @@ from studyline.studies.eclipse.method.crops import Crop
 from studyline.studies.eclipse.method.fitting import material_of
 from studyline.studies.eclipse.method.heatmaps import STRIDE, bumps, peaks
 from studyline.studies.eclipse.method.model import Networks
-from studyline.learning.muon import orthogonal
 from studyline.studies.eclipse.method.solving import solve
 from studyline.studies.eclipse.method.training import Course
 from studyline.studies.eclipse.method.weights import Weights

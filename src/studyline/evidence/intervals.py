@@ -84,7 +84,7 @@ class Bootstrap:
 def pooled(
     figure: Callable[[NDArray[np.float64]], Any], counts: ArrayLike, units: ArrayLike, resamples: int, seed: int
 ) -> Resampled:
-    """A figure of the sums of `counts` over its rows, such as F1. Here a unit weighs by its counts, as is usual for these.
+    """A figure of the sums of `counts` over its rows, such as F1. Here a unit weighs by its counts.
 
     `figure` gets the sums along its first axis. Figures with the same units and seed are paired.
     """

@@ -1,11 +1,11 @@
 """Rules about data, stated without any library. `orchestration.checks` runs them as Great Expectations."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import polars as pl
 
-from studyline.errors import InputError, rows_phrase, suggestion
+from studyline.errors import InputError, listing, rows_phrase, suggestion
 
 _ROW = "_row"
 _FEWEST_UNITS = 5
@@ -60,6 +60,14 @@ class Suite:
             Rule("units", enough, "Merge the rare ones, or choose a column of classes.", low=_FEWEST_UNITS),
         ]
         return cls(source, counts, rules)
+
+    def naming(self, names: pl.Expr) -> "Suite":
+        """With the first few that break each rule in its remedy, for a table whose rows are no file's."""
+        rules = []
+        for rule in self.rules:
+            wrong = self.frame.filter(rule.breaches()).select(names.unique(maintain_order=True)).to_series().to_list()
+            rules.append(replace(rule, remedy=f"Not so in {listing(wrong)}. {rule.remedy}") if wrong else rule)
+        return replace(self, rules=rules)
 
     def describe(self, broken: Rule) -> str:
         where = ""

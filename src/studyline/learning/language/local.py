@@ -21,6 +21,7 @@ from studyline.learning.language.settings import LanguageModel
 from studyline.settings import Compute
 
 _FILES_ONLY: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
+_TOKENS, _PIXELS = ("input_ids", "attention_mask"), ("pixel_values", "pixel_attention_mask")
 
 
 class LocalModel:
@@ -93,10 +94,17 @@ class LocalModel:
         if any(images) and not self.sees:
             raise InputError(f"{self.label} reads only text. Choose a vision-language model.")
         texts = [self._render(prompt) for prompt in prompts]
-        shown = {"images": images} if any(images) else {}
+        shown = {"images": images} | self._unenlarged(images) if any(images) else {}
         return self.processor(
             text=texts, **shown, add_special_tokens=False, padding=len(texts) > 1, return_tensors="pt"
         )
+
+    def _unenlarged(self, images: list[list[Image.Image]]) -> dict[str, Any]:
+        """Some processors enlarge every image before they cut it into tiles, which multiplies the work for nothing."""
+        tiler = self.processor.image_processor
+        if not getattr(tiler, "do_image_splitting", False) or not (most := tiler.size.get("longest_edge")):
+            return {}
+        return {"size": {"longest_edge": min(most, max(max(image.size) for own in images for image in own))}}
 
     def _render(self, prompt: Prompt) -> str:
         chat = []
@@ -114,17 +122,21 @@ class LocalModel:
             ) from None
 
     def _generate(self, prompts: list[Prompt], inputs: Any, steps: int) -> Iterator[Reply]:
-        # Token ids say nothing of the pixels, and padding shifts a batch's positions.
-        reuse = len(prompts) == 1 and not self.sees
+        # Padding shifts a batch's positions. Other inputs, such as a grid of patches, may set them too.
+        tokens, images = inputs["input_ids"][0].tolist(), tuple(prompts[0].images)
+        image_token = getattr(self.network.config, "image_token_id", None)
+        filled = max((place + 1 for place, token in enumerate(tokens) if token == image_token), default=0)
+        reuse = len(prompts) == 1 and (not self.sees or (filled and inputs.keys() <= {*_TOKENS, *_PIXELS}))
+        cache = self.prefixes.take(tokens, images, filled) if reuse else None
         output = self.network.generate(  # it computes logits for the last position only
-            **{name: value.to(self.compute.device) for name, value in inputs.items()},
-            cache=self.prefixes.take(inputs["input_ids"][0].tolist()) if reuse else None,
+            **{name: inputs[name].to(self.compute.device) for name in inputs if cache is None or name not in _PIXELS},
+            cache=cache,
             max_new_tokens=steps,
             output_logits=steps == 1,
             return_dict_in_generate=True,
         )
         if reuse:
-            self.prefixes.keep(output.sequences[0].tolist(), output.cache)
+            self.prefixes.keep(output.sequences[0].tolist(), output.cache, images)
         for row, prompt in enumerate(prompts):
             length = int(inputs["attention_mask"][row].sum())
             if prompt.choices:

@@ -13,25 +13,28 @@ SPAN_MV = (0.15, 12.0)
 
 
 def residuals(ecg: Ecg) -> dict[str, float]:
-    """How far each derived limb lead is from what I and II make it, as a share of their standard deviation."""
+    """How far each derived limb lead is from what I and II make it, as a share of their own size.
+
+    A size is the ninth decile of the distance from the median, since real records have brief slips in derived leads.
+    """
     if not {"I", "II"} <= ecg.rows.keys():
         return {}
     limbs = {lead: ecg.signal[ecg.rows[lead]] for lead in LIMB_LEADS if lead in ecg.rows}
     known = np.isfinite(list(limbs.values())).all(axis=0)
     pair = np.array([limbs["I"][known], limbs["II"][known]])
-    if not known.any() or not (size := np.sqrt(pair.var(axis=1).mean())):
+    if not known.any() or not (size := _size(pair)):
         return {}
-    return {
-        lead: float(np.std(limbs[lead][known] - np.dot(LIMB_FROM_I_AND_II[lead], pair)) / size)
-        for lead in list(limbs)[2:]
-    }
+    return {lead: _size(limbs[lead][known] - np.dot(LIMB_FROM_I_AND_II[lead], pair)) / size for lead in list(limbs)[2:]}
+
+
+def _size(signal: Array) -> float:
+    return float(np.quantile(np.abs(signal - np.median(signal, axis=-1, keepdims=True)), 0.9))
 
 
 def spans(signal: Array) -> Array:
     """Each lead's height from its lowest sample to its highest, or 0 if it has none."""
-    return np.nan_to_num(
-        np.fmax.reduce(signal, axis=1, initial=np.nan) - np.fmin.reduce(signal, axis=1, initial=np.nan)
-    )
+    highest, lowest = (each.reduce(signal, axis=1, initial=np.nan) for each in (np.fmax, np.fmin))
+    return np.asarray(np.nan_to_num(highest - lowest))
 
 
 def median_span(ecg: Ecg) -> float | None:

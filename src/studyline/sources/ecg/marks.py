@@ -39,7 +39,7 @@ def read_waves(record: Record, extension: str) -> list[Wave]:
 
 
 def waves_of(symbols: Iterable[str], samples: Iterable[int]) -> list[Wave]:
-    """A bracket counts only if it stands right beside a peak, since either may be missing, and U waves have them too."""
+    """A bracket counts only right beside a peak, since either may be missing, and U waves have them too."""
     marks = [(symbol, at) for symbol, at in zip(symbols, samples, strict=True) if symbol in (*_WAVE_OF, "(", ")", "u")]
     waves: list[Wave] = []
     for before, (symbol, peak), after in zip([None, *marks], marks, [*marks[1:], None], strict=False):

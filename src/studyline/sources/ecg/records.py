@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +15,12 @@ from studyline.errors import InputError, listing
 from studyline.sources.ecg.calibration import MOST_RESIDUAL, residuals, spans
 from studyline.sources.ecg.leads import is_other_signal, standard_name
 from studyline.sources.ecg.settings import RecordFormat
-from studyline.sources.ecg.signal import Ecg, check_form
+from studyline.sources.ecg.signal import Array, Ecg, check_form
 
 MOST_HEADER_BYTES = 5_000_000
+_MOST_FAULTS = 20
 _MILLIVOLTS = {"v": 1e3, "mv": 1.0, "uv": 1e-3, "nv": 1e-6}
-_LUDB_GAIN, _LUDB_SECONDS = 1000.0, 60
+_LUDB_GAIN, _HELD_SECONDS = 1000.0, 60
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,12 @@ class Record:
     calibrated: bool
     gain: float | None = None
     """Digital units for a millivolt, in place of the header's."""
+    held: Ecg | None = field(default=None, repr=False, compare=False)
+    """All of a short one, since wfdb parses the header again for each stretch, and slowly."""
 
     def read(self, start: int = 0, stop: int | None = None) -> Ecg:
+        if self.held:
+            return self.held.read(start, stop)
         with _reading(self.name, "its signal file is damaged, or shorter than its header says"):
             stop = self.length if stop is None else min(stop, self.length)
             found = wfdb.rdrecord(str(self.path), start, stop, list(self.channels))
@@ -60,10 +65,30 @@ def open_record(path: Path, form: RecordFormat | None = None, name: str | None =
     leads = tuple(names[channel] for channel in channels)
     check_form(name, header.fs, leads)
     known = all(units[channel] in _MILLIVOLTS and header.stated[channel] for channel in channels)
-    record = Record(path, name, float(header.fs), header.sig_len, leads, tuple(channels), known)
+    known = known or bool(form.gain)
+    record = Record(path, name, float(header.fs), header.sig_len, leads, tuple(channels), known, form.gain)
+    if record.length > _HELD_SECONDS * record.rate:
+        record.read(record.length - 1)  # a cut-off file shows now, not after hours
+        return record
     if form.gain:
-        return replace(record, gain=form.gain, calibrated=True)
-    return _without_stretching(record) if len({header.adc_gain[channel] for channel in channels}) > 1 else record
+        return replace(record, held=record.read())
+    return _without_stretching(record, record.read(), np.take(header.adc_gain, channels))
+
+
+def open_records(paths: Mapping[str, Path], form: RecordFormat) -> Iterator[Record]:
+    """By their names. After a fault none is given, but the rest are checked, so that all faults are told at once."""
+    faults: list[str] = []
+    for name, path in paths.items():
+        try:
+            record = open_record(path, form, name)
+        except InputError as error:
+            faults += error.faults
+        if len(faults) >= _MOST_FAULTS:
+            break
+        if not faults:
+            yield record
+    if faults:
+        raise InputError(*faults)
 
 
 def opening(record: Record | Ecg) -> Ecg:
@@ -157,17 +182,15 @@ def _to_millivolts(path: Path, units: list[str | None]) -> Any:
     return factors
 
 
-def _without_stretching(record: Record) -> Record:
+def _without_stretching(record: Record, ecg: Ecg, gains: Array) -> Record:
     """LUDB's gains stretch each lead to exactly 1 "mV". Its digital values obey the lead algebra, as microvolts."""
-    if record.length > _LUDB_SECONDS * record.rate:
-        return record
-    heights = spans(record.read().signal)
-    if (heights > 0).sum() < 2 or not np.allclose(heights[heights > 0], 1, atol=0.005):
-        return record
-    digital = replace(record, gain=_LUDB_GAIN)
-    if max(residuals(digital.read()).values(), default=0) <= MOST_RESIDUAL:
-        return digital
-    return replace(record, calibrated=False)
+    heights = spans(ecg.signal)
+    if np.ptp(gains) == 0 or (heights > 0).sum() < 2 or not np.allclose(heights[heights > 0], 1, atol=0.005):
+        return replace(record, held=ecg)
+    digital = replace(ecg, signal=ecg.signal * gains[:, None] / _LUDB_GAIN)
+    if max(residuals(digital).values(), default=0) <= MOST_RESIDUAL:
+        return replace(record, gain=_LUDB_GAIN, held=digital)
+    return replace(record, calibrated=False, held=replace(ecg, calibrated=False))
 
 
 @contextmanager

@@ -16,7 +16,7 @@ class RecordFormat(Settings):
     gain: float | None = Field(None, gt=0)
     """Digital units for a millivolt, in place of the headers' gains and units."""
     rename: dict[str, str] = Field(default_factory=dict)
-    """Standard names for vague ones, such as `{ECG1: II}`. A lead without a name is `signal 0`, `signal 1` and so on."""
+    """Standard names for vague ones, such as `{ECG1: II}`. Nameless leads are `signal 0`, `signal 1` and so on."""
 
 
 class EcgFolder(RecordFormat, Notation):

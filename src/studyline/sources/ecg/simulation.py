@@ -22,7 +22,7 @@ _SYMBOLS = {"P": "p", "QRS": "N", "T": "t"}
 
 
 def as_source(folder: Path) -> EcgFolder:
-    marks = {rater: (f"ii={extension}",) for rater, (extension, _) in _MARKERS.items()}
+    marks: dict[str, tuple[str, ...]] = {rater: (f"ii={extension}",) for rater, (extension, _) in _MARKERS.items()}
     return EcgFolder.model_construct(path=folder, marks=marks)
 
 
@@ -130,7 +130,7 @@ def write_simulation(folder: Path, simulation: Simulation, seed: int) -> None:
             _write_marks(folder / "data" / name, waves, ecg, rng)
         row = {"ID": name, "segmented": str(segmented), "unified_decision": str([*filter(None, (shape, rhythm))])}
         row |= {"device_id": str(1 + (ecg.rate > 500))} | dict.fromkeys(raters, "")
-        for reader in rng.choice(len(raters), min(len(raters), rng.integers(3, 6)), replace=False):
+        for reader in rng.choice(len(raters), min(len(raters), int(rng.integers(3, 6))), replace=False):
             chances = {
                 code: sensitivities[reader] if code in (shape, rhythm) else slips[reader]
                 for code in (*SHAPES, *RHYTHMS)

@@ -10,13 +10,13 @@ import polars as pl
 from studyline.evidence.intervals import Bootstrap, Resampled
 from studyline.evidence.results import Claim, Estimate, Metric, Results
 from studyline.exports import write_table
+from studyline.learning.language.replies import letter
 from studyline.studies.chatqa.data.conversations import CHANCE, Conversation, load_conversations
 from studyline.studies.chatqa.data.release import label_counts
 from studyline.studies.chatqa.evaluation.blind import MEANINGS, WITH_QUESTION, blind_marks
 from studyline.studies.chatqa.evaluation.ranking import kendall_tau, largest_swap
 from studyline.studies.chatqa.evaluation.scoring import KINDS, LEVELS, choice_marks, judged_marks, statistics, unjudged
 from studyline.studies.chatqa.method.protocol import FREE_TEXT, OWN_HISTORY
-from studyline.studies.chatqa.method.replies import letter
 from studyline.studies.chatqa.method.transcript import Transcript
 from studyline.studies.chatqa.settings import RETRIEVAL
 

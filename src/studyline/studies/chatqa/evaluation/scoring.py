@@ -7,9 +7,9 @@ import polars as pl
 
 from studyline.evidence.intervals import Statistic
 from studyline.evidence.statistics import mean, ratio
+from studyline.learning.language.replies import letter
 from studyline.studies.chatqa.data.conversations import Conversation, Question
 from studyline.studies.chatqa.data.layout import Answers, Scores
-from studyline.studies.chatqa.method.replies import letter
 
 KINDS = {"content": "content questions", "source": "source questions", "paired": "pairs with both right"}
 LEVELS = {

@@ -6,7 +6,6 @@ construction    from charts to conversations
 reviewing       what people's decisions mean
 protocol        what a responder is shown at each turn
 judging         a judge's marks for free text
-replies         reading what a model wrote
 transcript      one responder's replies
 clients         how a step gets a language model
 storing         each step, from one folder to another

@@ -1,8 +1,10 @@
 """A judge's marks for free-text answers, from 0 to 2."""
 
+import re
+
 from studyline.learning.language.messages import Dialogue, Message, Prompt
+from studyline.learning.language.replies import final
 from studyline.studies.chatqa.data.conversations import Conversation
-from studyline.studies.chatqa.method.replies import final, judged_score
 
 _CONTENT = """\
 The conversation so far, with the right answers:
@@ -47,3 +49,9 @@ def judge(conversation: Conversation, replies: dict[str, str], reply_tokens: int
         scores |= {key: each for key, each in zip(turn.questions, (content, source), strict=True) if each is not None}
         history.append(f"{turn.content.text} {turn.content.answer}")
     return scores
+
+
+def judged_score(reply: str) -> int | None:
+    text = final(reply).replace("*", "")
+    found = re.findall(r"(?i)(?:\A(?=\d *(?:$|[-–:(\n]|\.|/2))|\b(?:score|mark)(?: is|:)\s*)([012])(?!\d|\.\d)", text)
+    return int(found[-1]) if found else None

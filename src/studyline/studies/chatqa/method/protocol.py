@@ -4,8 +4,8 @@ from collections.abc import Callable, Generator
 from typing import NamedTuple
 
 from studyline.learning.language.messages import Message, Prompt
+from studyline.learning.language.replies import final, letter
 from studyline.studies.chatqa.data.conversations import LETTERS, Conversation, Question
-from studyline.studies.chatqa.method.replies import final, letter
 
 OWN_HISTORY, FREE_TEXT = "own_history", "free_text"
 FREE_SOURCE = "Which sections of the summaries support your previous answer? Give all that are needed, and no other."

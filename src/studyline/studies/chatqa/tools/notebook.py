@@ -5,13 +5,13 @@ import warnings
 import polars as pl
 
 from studyline.errors import InputError
+from studyline.learning.language.replies import letter
 from studyline.settings import parse
 from studyline.sources.frames import TableLike
 from studyline.sources.notes.sections import split_sections
 from studyline.sources.settings import TableFormat
 from studyline.studies.chatqa.data.layout import read_answers, read_questions
 from studyline.studies.chatqa.evaluation.scoring import choice_marks, judged_marks, keys, nine_metrics, unjudged
-from studyline.studies.chatqa.method.replies import letter
 
 
 def sections(note: str) -> pl.DataFrame:

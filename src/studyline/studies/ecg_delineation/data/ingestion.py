@@ -48,7 +48,6 @@ def _read(name: str, source: EcgFolder, contents: Contents, restricted: bool) ->
     for number, (key, path) in enumerate(counter(name, "record", listed.paths.items()), 1):
         try:
             record = open_record(path, source, shown_name(name, key, number, restricted))
-            record.read(record.length - 1)  # a cut-off file shows here, not after training
             marks.append(contents.marks(key, record))
             place = {"record": key, "number": number, "path": path.relative_to(source.path).as_posix()}
             unit = {"patient": listed.patients.get(key, key), "part": listed.parts.get(key)}

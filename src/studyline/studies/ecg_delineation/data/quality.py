@@ -2,7 +2,6 @@
 
 import polars as pl
 
-from studyline.errors import listing
 from studyline.evidence.rules import Rule, Suite
 from studyline.sources.ecg.calibration import MOST_RESIDUAL, SPAN_MV
 from studyline.studies.ecg_delineation.data.records import KEY, TRAINING, Records
@@ -12,13 +11,8 @@ from studyline.studies.ecg_delineation.settings import Checks
 def suites(records: Records, checks: Checks) -> list[Suite]:
     found = []
     for (dataset,), rows in _measured(records).partition_by("dataset", as_dict=True).items():
-        named = pl.format("number {}", "number") if records.restricted else pl.col("record")
-        rules = []
-        for rule in _rules(checks):
-            if wrong := rows.filter(rule.breaches()).select(named).to_series().to_list():
-                rule = Rule(**vars(rule) | {"remedy": f"Not so in record {listing(wrong)}. {rule.remedy}"})
-            rules.append(rule)
-        found.append(Suite(dataset, rows, rules))
+        name = pl.format("record number {}", "number") if records.restricted else pl.format("record {}", "record")
+        found.append(Suite(dataset, rows, _rules(checks)).naming(name))
     for (dataset,), rows in records.ratings.partition_by("dataset", as_dict=True).items():
         rule = Rule("seen", "a rater who sees some abnormality", "Check the raters' columns.", 1, blocking=False)
         found.append(Suite(dataset, rows.group_by("rater").agg(seen=pl.sum("present")), [rule]))

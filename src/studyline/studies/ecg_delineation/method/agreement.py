@@ -22,7 +22,7 @@ def alpha_terms(values: Array) -> Array:
     counts = np.isfinite(values).sum(1)
     sums, squares = np.nansum(values, 1), np.nansum(values**2, 1)
     within = (counts * squares - sums**2) / (counts - 1).clip(1)
-    return np.column_stack([counts, sums, squares, within]) * (counts > 1)[:, None]
+    return np.where(counts[:, None] > 1, np.column_stack([counts, sums, squares, within]), 0)
 
 
 def alpha(terms: Array) -> Any:

@@ -20,7 +20,7 @@ _LEAD_COUNTS = (12, 8, 6, 4, 4, 3, 3, 2, 2, 2, 1, 1)
 
 def draw_batch(examples: Sequence[Example], rng: Generator) -> tuple[Tensor, Tensor, Tensor]:
     """Features, pooling and targets."""
-    drawn = [_draw(examples[rng.integers(len(examples))], count, rng) for count in _LEAD_COUNTS]
+    drawn = [_draw(examples[int(rng.integers(len(examples)))], count, rng) for count in _LEAD_COUNTS]
     signal, labels = (np.concatenate(part) for part in zip(*drawn, strict=True))
     pooling = torch.block_diag(*(torch.ones(1, len(leads)) for leads, _ in drawn))
     targets = (labels.reshape(len(labels), -1, 2, 1) == np.arange(len(CLASSES))).mean(2, dtype=np.float32)
@@ -69,7 +69,7 @@ def _spoilt(signal: Array, rng: Generator) -> Array:
     signal = signal + some(0.6, 0.25) * _noise(signal.shape, rng) + some(0.12, 0.4) * hum(rng.choice([50, 60]))
     burst = np.exp(-(((np.arange(_LENGTH) - rng.integers(_LENGTH)) / rng.uniform(20, 200)) ** 2))
     signal = signal + some(0.15, 0.8) * burst * _noise(signal.shape, rng)
-    return gaussian_filter1d(signal, rng.uniform(0.3, 1.2), axis=1) if rng.random() < 0.2 else signal
+    return np.asarray(gaussian_filter1d(signal, rng.uniform(0.3, 1.2), axis=1) if rng.random() < 0.2 else signal)
 
 
 def _noise(shape: tuple[int, ...], rng: Generator) -> Array:

@@ -1,5 +1,6 @@
 """The classifier of abnormalities: a small network over the median beat, beside a linear one over the measurements."""
 
+import itertools
 from typing import Any
 
 import lightning
@@ -37,7 +38,7 @@ class Classifier(lightning.LightningModule):
         widths = [len(leads), course.width, 2 * course.width, 2 * course.width]
         layers = [
             layer
-            for inputs, outputs in zip(widths, widths[1:], strict=False)
+            for inputs, outputs in itertools.pairwise(widths)
             for layer in (nn.Conv1d(inputs, outputs, 7, 2, 3), nn.GELU())
         ]
         head = nn.Linear(widths[-1] * 4, len(abnormalities))

@@ -1,6 +1,7 @@
 """Finding the waves of a record of any length, rate and set of leads."""
 
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from math import ceil, gcd
 from pathlib import Path
@@ -13,6 +14,7 @@ from pydantic import BaseModel, Field
 
 from studyline.errors import InputError
 from studyline.learning.weights import load_weights, save_weights
+from studyline.progress import counter
 from studyline.sources.ecg.calibration import spans
 from studyline.sources.ecg.records import Record, open_record
 from studyline.sources.ecg.signal import Ecg
@@ -87,7 +89,8 @@ class Delineator:
         ratio = ratio_to(RATE_HZ, record.rate)
         grid = ratio.denominator * STRIDE // gcd(ratio.numerator, STRIDE)  # every block then meets the same strides
         size, margin = (grid * ceil(seconds * record.rate / grid) for seconds in (_BLOCK_SECONDS, _MARGIN_SECONDS))
-        for first in range(0, max(record.length, 1), size):
+        firsts = range(0, max(record.length, 1), size)
+        for first in counter(record.name, "block", firsts) if len(firsts) > 1 else firsts:
             start = max(0, first - margin)
             ecg = record.read(start, first + size + margin)
             yield Block(ecg, self._waves(ecg), start, range(first - start, first - start + size))
@@ -99,15 +102,26 @@ class Delineator:
         ratio = ratio_to(RATE_HZ, ecg.rate)
         inputs = features(resampled(ecg.signal[live], ratio))
         length, pooling = inputs.shape[1], torch.eye(len(live)) if self.leads_alone else torch.ones(1, len(live))
-        with torch.inference_mode():
+        with torch.inference_mode(), _one_thread():
             logits = self.network(torch.nn.functional.pad(inputs, (0, 0, 0, -length % STRIDE)), pooling)
-        for row, probabilities in zip(live, logits[:, :length].softmax(-1).numpy(), strict=True):
+        for row, probabilities in zip(live.tolist(), logits[:, :length].softmax(-1).numpy(), strict=True):
             free = 0
             for wave, *ends in decode(probabilities):
                 onset, offset = max(free, round(ends[0] / ratio)), min(round(ends[1] / ratio), ecg.length - 1)
                 if peak := peak_of(wave, ecg.signal[row, onset : offset + 1], ecg.rate):
                     rows.append((ecg.leads[row], wave, onset, onset + peak, free := offset))
         return pl.DataFrame(rows, FOUND, orient="row")
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """The layers are too small to share. More threads only wait for each other."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def opened(source: Source) -> Ecg | Record:

@@ -48,7 +48,7 @@ def store_classifiers(
             "and `gain`, or remove the section."
         )
     (rows, seen), (aside, unseen) = (usable(records, found, part, leads) for part in (TRAINING, VALIDATION))
-    names, curves = learnable(records.ratings, rows, course), {}
+    names, curves = learnable(records.ratings, rows, course), dict[str, list[float]]()
     truth, main = (
         labels_of(records.ratings, aside, names, "consensus"),
         labels_of(records.ratings, rows, names, course.labels),

@@ -5,6 +5,8 @@ wave that is plain in II is found where it is faint in V6. A mean has no order a
 any set of leads, named or not.
 """
 
+import itertools
+
 import numpy as np
 import torch
 from scipy.ndimage import uniform_filter1d
@@ -47,7 +49,7 @@ class Network(nn.Module):
             _layer(above, own, stride=2) for above, own in zip([2, *widths], widths, strict=False)
         )
         self.encode = nn.ModuleList(_Block(own) for own in widths)
-        self.up = nn.ModuleList(nn.Conv2d(below, own, 1) for own, below in zip(widths, widths[1:], strict=False))
+        self.up = nn.ModuleList(nn.Conv2d(below, own, 1) for own, below in itertools.pairwise(widths))
         self.decode = nn.ModuleList(_Block(own) for own in widths[:-1])
         self.head = nn.Conv2d(widths[0], 2 * len(CLASSES), (1, 3), padding=(0, 1))
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -9,7 +9,7 @@ import polars as pl
 
 from studyline.errors import InputError, listing
 from studyline.progress import counter
-from studyline.sources.ecg.records import open_record, records_at
+from studyline.sources.ecg.records import open_records, records_at
 from studyline.sources.ecg.settings import RecordFormat
 from studyline.studies.ecg_delineation.method.delineator import Delineator
 from studyline.studies.ecg_delineation.method.portraits import Portraits
@@ -22,8 +22,10 @@ def measure_records(
     """A row of measurements for each, and their portraits."""
     rows, portraits = [], []
     doubted: list[str] = []
-    for number, (name, path) in enumerate(counter("measuring", "record", paths.items()), 1):
-        record = open_record(path, form, f"record number {number}" if restricted else name)
+    shown = {f"record number {number}": path for number, path in enumerate(paths.values(), 1)} if restricted else paths
+    for record, name in zip(
+        counter("measuring", "record", open_records(shown, form), total=len(paths)), paths, strict=True
+    ):
         found = survey(record, delineator)
         rows.append({"record": name} | found.row)
         portraits.append(found.portrait)

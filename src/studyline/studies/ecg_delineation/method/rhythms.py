@@ -32,6 +32,10 @@ class Edit:
     def vary_intervals(self, jitter: float) -> None:
         """Each segment gets a speed of its own, and each pause between beats a further `jitter`."""
         pause, segment, complex_, repolarisation = np.exp(self.rng.normal(0, [0.6, 0.35, 0.17, 0.12]))
+        if self.rng.random() < 0.2:  # first-degree block
+            segment = self.rng.uniform(0.18, 0.5)
+        if self.rng.random() < 0.2:  # so quick that P may follow T at once
+            pause, repolarisation = self.rng.uniform(3, 20), self.rng.uniform(1, 1.35)
         for onset, offset, end, following in self.beats:
             self.speed[onset:offset] *= complex_
             self.speed[offset:end] *= repolarisation
@@ -41,8 +45,8 @@ class Edit:
             self.speed[start:stop], self.speed[stop:following] = 1, segment
 
     def vary_heights(self) -> None:
-        for waves, deviation in ((self.p_waves, 0.35), (self.t_waves, 0.4)):
-            gains = np.exp(self.rng.normal(0, deviation, (len(self.signal), 1)))
+        for waves in (self.p_waves, self.t_waves):
+            gains = np.exp(self.rng.normal(-0.1, 0.3) + self.rng.normal(0, 0.3, (len(self.signal), 1)))
             for start, stop in waves:
                 self._scale(start, stop, gains)
 
@@ -84,7 +88,7 @@ class Edit:
         self.p_waves = []
 
     def add_ectopic(self) -> None:
-        """An early, wide beat of another shape, without a P wave and with a T wave that points the other way."""
+        """An early, wide beat of another shape, without a P wave."""
         if len(self.beats) < 2:
             return
         index = self.rng.integers(1, len(self.beats))
@@ -92,14 +96,19 @@ class Edit:
         for start, stop in [wave for wave in self.p_waves if rest <= wave[0] < onset]:
             self._erase(start, stop)
             self.p_waves.remove((start, stop))
-        gains = self.rng.choice([-1, 1], (len(self.signal), 1)) * self.rng.uniform(0.7, 2, (len(self.signal), 1))
-        self._scale(onset, offset, gains)
-        main, after = self._excursion(onset, offset), self._excursion(offset, end)
-        opposed = -np.sign(main.sum(1) * after.sum(1)) * self.rng.uniform(1, 2.5)
-        self._scale(offset, end, opposed[:, None])
+        self.widen([(onset, offset, end, following)])
         self.speed[rest:onset] *= self.rng.uniform(2, 12)
-        self.speed[onset:offset] *= self.rng.uniform(0.5, 0.8)
         self.speed[end:following] *= self.rng.uniform(0.4, 1)
+
+    def widen(self, beats: list[tuple[int, int, int, int]]) -> None:
+        """Slow, large complexes with T waves that point the other way, as in a bundle branch block."""
+        gains = self.rng.choice([-1, 1], (len(self.signal), 1)) * self.rng.uniform(0.7, 2, (len(self.signal), 1))
+        speed, opposed = self.rng.uniform(0.5, 0.8), self.rng.uniform(1, 2.5)
+        for onset, offset, end, _ in beats:
+            self._scale(onset, offset, gains)
+            main, after = self._excursion(onset, offset), self._excursion(offset, end)
+            self._scale(offset, end, -opposed * np.sign(main.sum(1) * after.sum(1))[:, None])
+            self.speed[onset:offset] *= speed
 
     def _excursion(self, start: int, stop: int) -> Signal:
         """From the straight line between a stretch's ends."""
@@ -119,6 +128,8 @@ def edited(example: Example, rng: Generator) -> Edit:
     edit = Edit(example, rng)
     if rng.random() < 0.5:
         edit.vary_heights()
+    if rng.random() < 0.12:
+        edit.widen(edit.beats)
     if rng.random() < 0.15:
         edit.shift_st()
     rhythm = rng.choice(["own", "fibrillation", "dropped", "dissociated", "ectopic"], p=[0.62, 0.1, 0.06, 0.07, 0.15])

@@ -28,12 +28,14 @@ def _section(dataset: str, rows: pl.DataFrame, results: Results) -> Section:
         return results.metrics.get(metric_name(dataset, method, *key), Estimate(value=None)).shown()
 
     counts = rows.group_by("abnormality", maintain_order=True).agg(read=pl.len(), cases=pl.sum("truth").cast(int))
-    lines = [(name, f"{cases:,} of {read:,}", ("auroc", name)) for name, read, cases in counts.iter_rows()]
+    lines: list[tuple[str, str, tuple[str, ...]]] = [
+        (name, f"{cases:,} of {read:,}", ("auroc", name)) for name, read, cases in counts.iter_rows()
+    ]
     lines += [
         ("Mean AUROC", "", ("auroc",)),
         ("Brier score", "", ("brier",)),
         ("Calibration error", "", ("calibration_error",)),
-    ]  # type: ignore[list-item]
+    ]
     table = [
         {
             "AUROC for": name,

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import polars as pl
-
 from studyline.evidence.figures import house_style
 from studyline.evidence.provenance import Provenance
 from studyline.evidence.report import Section, write_report
@@ -59,7 +57,8 @@ def _summary(records: Records, settings: EcgDelineationSettings) -> str:
         parts.append(f"The records and raters of {which} are simulated, and say nothing certain about real ones.")
     if training := settings.delineator:
         parts.append(
-            f"The delineator was trained here for {training.epochs * training.steps_per_epoch:,} steps, from {training.start} weights."
+            f"The delineator was trained here for {training.epochs * training.steps_per_epoch:,} steps, from "
+            f"{training.start} weights."
         )
     elif records.table.height:
         parts.append("Waves are those of the shipped delineator.")
@@ -82,7 +81,7 @@ def _data(records: Records) -> Section:
                 "Marked (raters)": f"{marks['record'].n_unique():,} ({marks['rater'].n_unique()})",
                 "Rated (raters)": f"{readings['record'].n_unique():,} ({readings['rater'].n_unique()})",
                 "Gain replaced": f"{rows['unstretched'].sum():,}",
-                "Lead algebra fails": f"{rows.filter(pl.col('residual') > MOST_RESIDUAL).height:,} of {rows['residual'].count():,}",
+                "Lead algebra fails": f"{(rows['residual'] > MOST_RESIDUAL).sum():,} of {rows['residual'].count():,}",
                 "With a flat lead": f"{(rows['flat_leads'] > 0).sum():,}",
             }
         )

@@ -61,7 +61,8 @@ def _abnormalities(dataset: str, subjects: pl.DataFrame, pairs: pl.DataFrame, ra
     text = (
         "A rater who did not read a record has no say on it. Alpha is 0 by chance, and Krippendorff asks for 0.667 at "
         "least. The table sets each rater against the majority of the others, without ties, as a mean over the "
-        "abnormalities. Dawid and Skene's figures take raters to err independently. The agreement folder has each abnormality's own."
+        "abnormalities. Dawid and Skene's figures take raters to err independently. The agreement folder has each "
+        "abnormality's own."
     )
     data = shown.select("subject", "items", "readings", "positives", "value", "low", "high")
     return Section(f"agreement_{dataset}", f"Agreement on abnormalities: {dataset}", text, figure, data, table)
@@ -103,9 +104,9 @@ def _boundaries(dataset: str, subjects: pl.DataFrame, pairs: pl.DataFrame, rater
         for row in rows.iter_rows(named=True)
     ]
     text = (
-        "Over the beats that two raters or more marked. Times count from the beat's peak, alpha is the interval one, and "
-        "kappa has quadratic weights. A wave that a rater never marks, and a boundary that they left out, were not read, "
-        "and have no row. Where all raters find a wave in every beat, alpha and kappa are undefined."
+        "Over the beats that two raters or more marked. Times count from the beat's peak, alpha is the interval one, "
+        "and kappa has quadratic weights. A wave that a rater never marks, and a boundary that they left out, were "
+        "not read, and have no row. Where all raters find a wave in every beat, alpha and kappa are undefined."
     )
     return Section(f"marks_{dataset}", f"Agreement on boundaries: {dataset}", text, table=table)
 

@@ -87,9 +87,10 @@ def boundaries(evaluation: Path, results: Results, tolerance_ms: float) -> Itera
         if (key := metric_name(dataset, method, name)) in results.metrics
     )
     text = (
-        f"In each lead, a found boundary and a marked one pair up if they lie within {tolerance_ms:g} ms. A found one is "
-        "false only where the rater was marking. An error is found less marked. The CSE limits were set for marks of all "
-        "leads together, and people miss them too. Bars are 95% intervals from resampling patients, if there are five."
+        f"In each lead, a found boundary and a marked one pair up if they lie within {tolerance_ms:g} ms. A found one "
+        "is false only where the rater was marking. An error is found less marked. The CSE limits were set for marks "
+        "of all leads together, and people miss them too. Bars are 95% intervals from resampling patients, if there "
+        "are five."
     )
     line = pl.when(pl.col("axis").str.starts_with("F1")).then(100).otherwise(0)
     figure = dot_panels(estimates, title="panel", axis=pl.col("axis"), line=line, contrast=True)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from pydantic import ConfigDict, Field, ValidationError
 
 from studyline.learning.language.messages import Dialogue, Message, Prompt
+from studyline.learning.language.replies import json_in
 from studyline.studies.chatqa.data.conversations import Conversation, Evidence, Frozen, Turn
 from studyline.studies.chatqa.data.grounding import FAULTS, evidence_faults
 from studyline.studies.chatqa.data.wording import holds, plain, tidy
@@ -19,7 +20,6 @@ from studyline.studies.chatqa.method.construction.balance import RIGHT, Balance,
 from studyline.studies.chatqa.method.construction.distractors import INVENTED, WRONG
 from studyline.studies.chatqa.method.construction.sources import irrelevant, source_question
 from studyline.studies.chatqa.method.construction.templates import REFERENTS, TEMPLATES, Later, content_turns
-from studyline.studies.chatqa.method.replies import json_in
 from studyline.studies.chatqa.method.structuring.by_model import objects, sectioned, unusable
 from studyline.studies.chatqa.method.structuring.schema import Chart
 from studyline.studies.chatqa.settings import Category, Construction

@@ -7,9 +7,9 @@ from typing import Any, get_args
 from pydantic import ValidationError
 
 from studyline.learning.language.messages import Dialogue, Message, Prompt
+from studyline.learning.language.replies import json_in
 from studyline.studies.chatqa.data.conversations import Patient
 from studyline.studies.chatqa.data.wording import holds
-from studyline.studies.chatqa.method.replies import json_in
 from studyline.studies.chatqa.method.structuring import schema
 from studyline.studies.chatqa.method.structuring.schema import Chart, Entity, Relation
 

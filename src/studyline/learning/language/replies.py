@@ -1,4 +1,4 @@
-"""Reading what a model wrote: a letter, a judge's score, or JSON."""
+"""Reading what a model wrote: a letter, or JSON."""
 
 import json
 import re
@@ -30,12 +30,6 @@ def letter(reply: str) -> str | None:
         return leading[1].upper()
     named = {"".join(groups) for groups in _NAMED.findall(text)}
     return named.pop() if len(named) == 1 else None
-
-
-def judged_score(reply: str) -> int | None:
-    text = final(reply).replace("*", "")
-    found = re.findall(r"(?i)(?:\A(?=\d *(?:$|[-–:(\n]|\.|/2))|\b(?:score|mark)(?: is|:)\s*)([012])(?!\d|\.\d)", text)
-    return int(found[-1]) if found else None
 
 
 def json_in(reply: str) -> dict[str, Any]:

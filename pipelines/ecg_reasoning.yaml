@@ -1,0 +1,11 @@
+# yaml-language-server: $schema=schema.json
+# The ECG reasoning demo. It simulates 12-lead records, builds samples for all 17 diagnoses from their measurements, and
+# asks the measuring responder, on each sample's ECG and on another patient's. Every ECG is simulated.
+# For the released benchmark, or your own ECGs: studyline new NAME --study ecg_reasoning --data PATH
+study: ecg_reasoning
+seed: 0
+simulate: {records: 100}
+select: {per_label: 4}
+# models: {small: HuggingFaceTB/SmolVLM-256M-Instruct}   # with the language extra; about 15 seconds for each sample
+report:
+  title: Step-by-step reasoning on simulated ECGs

@@ -1,0 +1,68 @@
+"""A diagnosis as a chain of criteria."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from studyline.errors import InputError, suggestion
+from studyline.sources.ecg.records import open_record, opening
+from studyline.sources.ecg.signal import Ecg
+from studyline.studies.ecg_delineation import Delineator
+from studyline.studies.ecg_reasoning.data.criteria import Criterion
+from studyline.studies.ecg_reasoning.data.samples import NO, YES
+from studyline.studies.ecg_reasoning.data.trees import title, walk
+from studyline.studies.ecg_reasoning.method.findings import Finding, judge
+from studyline.studies.ecg_reasoning.method.reading import Reading
+from studyline.studies.ecg_reasoning.settings import DIAGNOSES, Diagnosis
+
+
+@dataclass(frozen=True)
+class Link:
+    criterion: Criterion
+    finding: Finding
+    decision: str
+
+    def __str__(self) -> str:
+        doubt = " That is close to the limit." * self.finding.close
+        return f"{self.criterion.rule} {YES if self.finding.present else NO}. {self.finding.evidence}.{doubt}"
+
+
+@dataclass(frozen=True)
+class Chain:
+    diagnosis: Diagnosis
+    links: list[Link]
+
+    @property
+    def present(self) -> bool:
+        return self.links[-1].decision == YES
+
+    @property
+    def verdict(self) -> str:
+        name = title(self.diagnosis)
+        return f"{name[0].upper()}{name[1:]}: criteria {'met' if self.present else 'not met'}"
+
+    def __str__(self) -> str:
+        return "\n".join([self.verdict, *(f"  {number}. {link}" for number, link in enumerate(self.links, 1))])
+
+
+def chain_of(reading: Reading, diagnosis: Diagnosis) -> Chain:
+    steps = walk(diagnosis, lambda criterion: judge(reading, criterion).present)
+    return Chain(diagnosis, [Link(criterion, judge(reading, criterion), decision) for criterion, _, decision in steps])
+
+
+def diagnosis_named(name: str) -> Diagnosis:
+    for diagnosis in DIAGNOSES:
+        if diagnosis == name.lower().replace(" ", "_").replace("-", "_"):
+            return diagnosis
+    raise InputError(f"There is no diagnosis '{name}'. {suggestion(name, DIAGNOSES)}")
+
+
+def read_whole(ecg: Ecg, delineator: Delineator | None) -> Reading:
+    if (reading := Reading(ecg, delineator)).faults:
+        raise InputError(*(f"{ecg.name}: {fault}." for fault in reading.faults))
+    return reading
+
+
+def explain(source: Ecg | Path | str, delineator: Delineator | None = None) -> dict[str, Chain]:
+    """All 17 diagnoses, on the first ten seconds of an `Ecg` or a WFDB record. Each has `present`, and prints."""
+    reading = read_whole(opening(source if isinstance(source, Ecg) else open_record(Path(source))), delineator)
+    return {diagnosis: chain_of(reading, diagnosis) for diagnosis in DIAGNOSES}

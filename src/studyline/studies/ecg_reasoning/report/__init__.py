@@ -1,0 +1,1 @@
+"""The `page`, and an `explanation` drawn on the trace."""

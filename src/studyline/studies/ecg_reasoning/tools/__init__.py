@@ -1,0 +1,1 @@
+"""The `commands`, and the `draft` of a pipeline."""
