@@ -41,6 +41,8 @@ benchmark: .venv/.dev
 	$(BIN)/python benchmarks/notes.py
 	$(BIN)/python benchmarks/chatqa.py
 	$(BIN)/python benchmarks/eclipse.py
+	$(BIN)/python benchmarks/ecg_delineation.py demo full commands $(if $(NEUROKIT_PYTHON),peer)
+	$(BIN)/python benchmarks/ecg_reasoning.py
 	$(BIN)/python benchmarks/operation.py
 
 lock: .venv/.torch

@@ -212,8 +212,63 @@ stages:
     - data/eclipse/report:
         persist: true
         cache: false
+  ecg_delineation:
+    cmd: studyline run ecg_delineation
+    deps:
+    - pipelines/ecg_delineation.yaml
+    - src/studyline
+    - assets
+    outs:
+    - data/ecg_delineation/simulated:
+        persist: true
+        cache: false
+    - data/ecg_delineation/records:
+        persist: true
+        cache: false
+    - data/ecg_delineation/agreement:
+        persist: true
+        cache: false
+    - data/ecg_delineation/delineator:
+        persist: true
+        cache: false
+    - data/ecg_delineation/waves:
+        persist: true
+        cache: false
+    - data/ecg_delineation/model:
+        persist: true
+        cache: false
+    - data/ecg_delineation/evaluation:
+        persist: true
+        cache: false
+    - data/ecg_delineation/report:
+        persist: true
+        cache: false
+  ecg_reasoning:
+    cmd: studyline run ecg_reasoning
+    deps:
+    - pipelines/ecg_reasoning.yaml
+    - src/studyline
+    - assets
+    outs:
+    - data/ecg_reasoning/simulated:
+        persist: true
+        cache: false
+    - data/ecg_reasoning/questions:
+        persist: true
+        cache: false
+    - data/ecg_reasoning/measuring:
+        persist: true
+        cache: false
+    - data/ecg_reasoning/evaluation:
+        persist: true
+        cache: false
+    - data/ecg_reasoning/report:
+        persist: true
+        cache: false
 params:
 - pipelines/chatqa.yaml
+- pipelines/ecg_delineation.yaml
+- pipelines/ecg_reasoning.yaml
 - pipelines/eclipse.yaml
 - pipelines/eegx.yaml
 - pipelines/elpac.yaml

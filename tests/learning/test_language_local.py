@@ -11,7 +11,7 @@ from PIL import Image
 
 from studyline.errors import InputError
 from studyline.learning.language.client import Client
-from studyline.learning.language.messages import Reply
+from studyline.learning.language.messages import Message, Prompt, Reply
 from studyline.learning.language.settings import LanguageModel
 from studyline.learning.language.weights import Weights
 
@@ -194,3 +194,21 @@ def test_a_pretrained_model_sees(prompt, tmp_path):
         with pytest.raises(InputError, match="not a readable"):
             client.ask([prompt(question, (b"text",))])
     assert ("red" in red.text.lower(), "blue" in blue.text.lower(), none.text) == (True, True, "Paris")
+
+
+@pytest.mark.slow
+def test_an_image_is_encoded_once_for_a_dialogue_and_never_taken_for_another():
+    def dialogue(colour):
+        opening = (Message("user", "Here is a picture. Say hello.", (picture(colour),)), Message("assistant", "Hello."))
+        yield Prompt(opening[:1], 2)
+        return (yield Prompt((*opening, Message("user", "What colour is it?")), 6)).text
+
+    with Client(LanguageModel(name=IMAGE_MODEL)) as client:
+        client.ask([Prompt((Message("user", "Hello"),), 1)])
+        encoded = []
+        client._local.network.model.vision_model.register_forward_hook(lambda *_: encoded.append(1))
+        red, blue = client.converse([dialogue("red"), dialogue("blue")])
+        assert len(encoded) == 2
+        client._local.prefixes.take = lambda *_: None
+        assert client.converse([dialogue("red")]) == [red]
+    assert ("red" in red.lower(), "blue" in blue.lower()) == (True, True)

@@ -109,7 +109,7 @@ def tiny_lab(checkout, tmp_path_factory):
 
     def make(study):
         file = Path(__file__).with_name("own_tiny.py") if study == "own" else checkout / "tests" / study / "tiny.py"
-        tiny = SimpleNamespace(**runpy.run_path(file))
+        tiny = SimpleNamespace(**runpy.run_path(str(file)))
         lab = Lab(empty.copy(tmp_path_factory.mktemp(study) / "lab").root, tiny)
         if study == "own":
             assert lab.studyline("new-study", "tiny").returncode == 0

@@ -7,8 +7,11 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
+import numpy as np
 import polars as pl
 import pytest
+
+from studyline.sources.ecg.simulation import simulate_ecg, write_record
 
 pytestmark = pytest.mark.slow
 
@@ -74,6 +77,13 @@ def test_from_git_a_brief_demo_runs(checkout, tmp_path):
 def test_from_the_wheel_the_demo_runs(shell, tmp_path):
     shell("studyline init lab", tmp_path)
     run_demo(shell, tmp_path / "lab")
+
+
+def test_from_the_wheel_an_ecg_is_delineated_without_a_workspace(shell, tmp_path):
+    write_record(simulate_ecg(np.random.default_rng(0))[0], tmp_path / "r")
+    shell("studyline ecg_delineation delineate r --output waves.csv", tmp_path)
+    assert set(pl.read_csv(tmp_path / "waves.csv")["wave"]) == {"P", "QRS", "T"}
+    shell("studyline ecg_reasoning explain r --output why.html", tmp_path)
 
 
 def test_the_tutorial_goes_from_an_empty_folder_to_a_report(shell, blocks, tmp_path):

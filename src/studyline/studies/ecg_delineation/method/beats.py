@@ -8,7 +8,7 @@ import polars as pl
 from studyline.sources.ecg.marks import WAVES
 
 SHARED = pl.Schema({"wave": pl.String(), "onset": pl.Int64(), "offset": pl.Int64()})
-_OUTER = 0.2
+_OUTER = 0.1
 _LONGEST_PR_SECONDS, _LONGEST_ST_SECONDS = 0.6, 0.5
 
 
@@ -16,7 +16,7 @@ def across_leads(waves: pl.DataFrame) -> pl.DataFrame:
     """The waves that half of the leads show. A lead without any complex has no say.
 
     A wave starts when its first lead does and ends with its last, since part of it may be flat in any one. But a single
-    lead errs too easily, so the boundary is the one that a fifth of the leads pass.
+    lead errs too easily, so the boundary is the one that a tenth of the leads pass: the second of twelve.
     """
     voters = waves.filter(wave="QRS")["lead"].unique()
     voting = waves.filter(pl.col("lead").is_in(voters.implode()))

@@ -21,7 +21,7 @@ from studyline.studies.ecg_delineation.method.portraits import Portraits
 from studyline.studies.ecg_delineation.settings import ClassifierTraining
 
 CLASSIFIER = "classifier.safetensors"
-_MOST_DEVIATIONS, _DROPOUT, _SPARSITY = 4.0, 0.3, 0.25
+_MOST_DEVIATIONS, _DROPOUT, _SPARSITY = 4.0, 0.3, 0.5
 _CHUNK = 2048
 
 

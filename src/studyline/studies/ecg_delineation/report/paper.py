@@ -16,7 +16,7 @@ from studyline.sources.ecg.records import Record
 from studyline.sources.ecg.signal import Ecg
 from studyline.studies.ecg_delineation.method.delineator import Source, opened
 
-MOST_SECONDS = 60
+MOST_SECONDS, _MOST_MV = 60, 5
 _MM_PER_SECOND, _MM_PER_MV, _MM_PER_INCH = 25, 10, 25.4
 _LEAD_IN, _MARGIN_MM = 0.4, (4, 11, 4, 9)  # seconds for the calibration pulse; left, bottom, right and top
 _FINE, _BOLD, _INK = "#f9dcdc", "#ee9f9f", "#15181c"
@@ -49,9 +49,9 @@ def plot(
     )
     if not ecg.calibrated:
         signal = signal / spans(signal).max(initial=1e-12) * 2
-    step = float(np.clip(np.ceil(2 * np.quantile(spans(signal[shown]), 0.75) + 1) / 2, 1.5, 4))
     lines, times = -(-len(shown) // columns), start + np.arange(ecg.length) / ecg.rate
-    width, height = (ecg.length / ecg.rate + _LEAD_IN) * _MM_PER_SECOND, (lines * step + 1) * _MM_PER_MV
+    levels, tall = _levels([signal[shown[line::lines]] for line in range(lines)])
+    width, height = (ecg.length / ecg.rate + _LEAD_IN) * _MM_PER_SECOND, tall * _MM_PER_MV
     left, bottom, right, top = _MARGIN_MM
     whole = np.array([columns * (left + width) + right, bottom + height + top])
     with house_style():
@@ -59,9 +59,8 @@ def plot(
         for column in range(columns):
             box = np.array([left + column * (left + width), bottom, width, height]) / np.tile(whole, 2)
             sheet = figure.add_axes(tuple(box))
-            _rule(sheet, start, start + ecg.length / ecg.rate, lines * step + 1)
-            for line, row in enumerate(shown[column * lines : (column + 1) * lines]):
-                level = round(2 * ((lines - line - 0.5) * step + 0.5)) / 2
+            _rule(sheet, start, start + ecg.length / ecg.rate, tall)
+            for level, row in zip(levels, shown[column * lines :], strict=False):
                 _trace(sheet, ecg, row, times, signal[row] + level, level)
                 if waves is not None:
                     _colour(sheet, waves.filter(lead=ecg.leads[row]), first, times, signal[row] + level)
@@ -90,6 +89,17 @@ def _rows(ecg: Ecg, leads: Sequence[str]) -> list[int]:
     if absent := [lead for lead in wanted if lead not in places]:
         raise InputError(f"{ecg.name}: there is no lead {absent[0]}. {suggestion(absent[0], places)}")
     return [places[lead] for lead in wanted]
+
+
+def _levels(lines: list[np.ndarray]) -> tuple[list[float], float]:
+    """Each line's baseline, on a bold rule and clear of the others, and the paper's height, all in millivolts."""
+    depths, used = [], 0.5
+    for line in map(np.nan_to_num, lines):
+        above, below = np.clip([line.max(), -line.min()], (1, 0.5), _MOST_MV)  # room for the pulse and the name
+        depths.append(np.ceil(2 * (used + above)) / 2)
+        used = depths[-1] + below
+    tall = float(np.ceil(2 * used + 0.5) / 2)
+    return [tall - depth for depth in depths], tall
 
 
 def _rule(sheet: Axes, start: float, stop: float, height: float) -> None:

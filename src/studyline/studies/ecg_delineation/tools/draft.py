@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import polars as pl
+
 from studyline.settings import parse
 from studyline.sources.ecg.datasets import Contents, survey
 from studyline.sources.ecg.records import open_record
@@ -15,7 +17,7 @@ def draft_pipeline(data: Path, written_as: str, options: dict[str, object]) -> s
     contents = survey(parse(Dataset, options | {"path": data}, "--read"))
     listed = contents.listed
     rated = listed.ratings.filter(listed.ratings["record"].is_in(list(listed.paths)))
-    cases = rated.group_by("abnormality", "rater").sum()["present"].to_numpy().max(initial=0)
+    cases = rated.group_by("abnormality", "rater").agg(pl.sum("present"))["present"].to_numpy().max(initial=0)
     can_classify = rated["record"].n_unique() >= _FEWEST_RATED and cases >= 3 * ClassifierTraining().least_positives
     found = f"{len(listed.paths):,} signals, {listed.ratings['record'].n_unique():,} rated records"
     lines = ["study: ecg_delineation", "seed: 0", *["restricted: true"] * contents.is_mimic, "datasets:"]

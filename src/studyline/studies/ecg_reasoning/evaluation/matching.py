@@ -34,7 +34,7 @@ def chosen(asked: Question, reply: str) -> set[str] | None:
 
 
 def _plain(text: str) -> str:
-    return re.sub(r"[\s\[\]\"`]+", "", text.replace("–", "-").replace("−", "-")).lower().rstrip(".")
+    return re.sub(r"[\s\[\]\"`*]+", "", text.replace("–", "-").replace("−", "-")).lower().rstrip(".")
 
 
 def _leads(asked: Question, text: str) -> set[str]:

@@ -32,8 +32,8 @@ _FAMILIES = [("av_block", "premature"), ("bundle", "fascicular", "hypertrophy"),
 
 
 def build_sample(reading: Reading, chain: Chain, key: Key, seed: int) -> Sample | None:
-    """None if a measurement is too close to its limit to be called, or no fair question can be put."""
-    if any(link.finding.close for link in chain.links):
+    """None if the criteria may mislead, a measurement is too close to its limit, or no fair question can be put."""
+    if chain.caution or any(link.finding.close for link in chain.links):
         return None
     rng = np.random.default_rng(assign_folds([(*key, chain.diagnosis)], 2**62, seed))
     grounder, name = Grounder(reading, rng), title(chain.diagnosis)

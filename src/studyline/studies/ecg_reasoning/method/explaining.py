@@ -14,6 +14,9 @@ from studyline.studies.ecg_reasoning.method.findings import Finding, judge
 from studyline.studies.ecg_reasoning.method.reading import Reading
 from studyline.studies.ecg_reasoning.settings import DIAGNOSES, Diagnosis
 
+_MASKED, _VERY_WIDE_MS = ("infarction", "ischemia", "hypertrophy"), 140
+_CAUTION = "These criteria do not hold for so wide a complex, which by itself changes voltages, Q waves, ST and T."
+
 
 @dataclass(frozen=True)
 class Link:
@@ -22,7 +25,7 @@ class Link:
     decision: str
 
     def __str__(self) -> str:
-        doubt = " That is close to the limit." * self.finding.close
+        doubt = " That is close to the limit." if self.finding.close else ""
         return f"{self.criterion.rule} {YES if self.finding.present else NO}. {self.finding.evidence}.{doubt}"
 
 
@@ -30,6 +33,8 @@ class Link:
 class Chain:
     diagnosis: Diagnosis
     links: list[Link]
+    caution: str = ""
+    """Why the criteria may mislead on this ECG."""
 
     @property
     def present(self) -> bool:
@@ -41,12 +46,26 @@ class Chain:
         return f"{name[0].upper()}{name[1:]}: criteria {'met' if self.present else 'not met'}"
 
     def __str__(self) -> str:
-        return "\n".join([self.verdict, *(f"  {number}. {link}" for number, link in enumerate(self.links, 1))])
+        return "\n".join(
+            [
+                self.verdict,
+                *(f"  {number}. {link}" for number, link in enumerate(self.links, 1)),
+                *[f"  {self.caution}"] * bool(self.caution),
+            ]
+        )
 
 
 def chain_of(reading: Reading, diagnosis: Diagnosis) -> Chain:
     steps = walk(diagnosis, lambda criterion: judge(reading, criterion).present)
-    return Chain(diagnosis, [Link(criterion, judge(reading, criterion), decision) for criterion, _, decision in steps])
+    links = [Link(criterion, judge(reading, criterion), decision) for criterion, _, decision in steps]
+    is_masked = diagnosis.endswith(_MASKED) and _spreads_slowly(reading)
+    return Chain(diagnosis, links, _CAUTION if is_masked else "")
+
+
+def _spreads_slowly(reading: Reading) -> bool:
+    """As in left bundle branch block or ventricular pacing."""
+    is_very_wide = (reading.typical("qrs_ms") or 0) >= _VERY_WIDE_MS and reading.shapes["V1"].s > reading.shapes["V1"].r
+    return is_very_wide or chain_of(reading, "complete_left_bundle_branch_block").present
 
 
 def diagnosis_named(name: str) -> Diagnosis:

@@ -43,7 +43,7 @@ def _in_leads(reading: Reading, criterion: Criterion) -> Finding:
     sign = signs.sign_of(criterion.key)
     showing = tuple(lead for lead in LEADS if sign.shows(reading.shapes[lead], lead))
     own = [lead for lead in criterion.leads if lead in showing]
-    measured = "; ".join(f"{lead} {sign.describe(reading.shapes[lead])}" for lead in criterion.leads)
+    measured = "; ".join(f"{lead}: {sign.describe(reading.shapes[lead])}" for lead in criterion.leads)
     evidence = f"Seen in {', '.join(own) or 'none'} ({measured})"
     return Finding(len(own) >= criterion.least, evidence, sign.wave, usual_spans(reading, sign.wave), showing)
 

@@ -137,6 +137,6 @@ def _example(samples: list[Sample], signals: Signals, weights: Path | None) -> I
     chain = chain_of(reading, sample.metadata.target_dx)
     for number, link in enumerate(chain.links, 1):
         opening = f"The measuring responder on {reading.ecg.name}. " * (number == 1)
-        closing = f" {chain.verdict}." * (number == len(chain.links))
+        closing = f" {chain.verdict}. {chain.caution}".rstrip() * (number == len(chain.links))
         heading = f"An explanation of {title(chain.diagnosis)}, step {number}"
         yield Section(f"example_{number}", heading, f"{opening}{link}{closing}", draw(reading.ecg, link))

@@ -49,7 +49,12 @@ def explain(
         chains = [explaining.chain_of(reading, name) for name in names]
         featured = [chain for chain in chains if diagnosis or chain.present]
         shown["diagnoses"] = {
-            chain.diagnosis: {"present": chain.present, "steps": list(map(str, chain.links))} for chain in chains
+            chain.diagnosis: {
+                "present": chain.present,
+                "steps": list(map(str, chain.links)),
+                "caution": chain.caution or None,
+            }
+            for chain in chains
         }
         if output:
             from studyline.studies.ecg_reasoning.report.explanation import write_explanation
