@@ -104,7 +104,11 @@ class Edit:
         """Slow, large complexes with T waves that point the other way, as in a bundle branch block."""
         gains = self.rng.choice([-1, 1], (len(self.signal), 1)) * self.rng.uniform(0.7, 2, (len(self.signal), 1))
         speed, opposed = self.rng.uniform(0.5, 0.8), self.rng.uniform(1, 2.5)
+        blunting = self.rng.choice([0, self.rng.random()])
         for onset, offset, end, _ in beats:
+            own = self._excursion(onset, offset)
+            hump = np.sign(own.sum(1, keepdims=True)) * np.abs(own).max(1, keepdims=True) * np.hanning(offset - onset)
+            self.signal[:, onset:offset] += blunting * (hump - own)
             self._scale(onset, offset, gains)
             main, after = self._excursion(onset, offset), self._excursion(offset, end)
             self._scale(offset, end, -opposed * np.sign(main.sum(1) * after.sum(1))[:, None])
@@ -128,7 +132,7 @@ def edited(example: Example, rng: Generator) -> Edit:
     edit = Edit(example, rng)
     if rng.random() < 0.5:
         edit.vary_heights()
-    if rng.random() < 0.12:
+    if rng.random() < 0.25:  # in LUDB, wide complexes are mostly paced, and have no marked P wave
         edit.widen(edit.beats)
     if rng.random() < 0.15:
         edit.shift_st()
