@@ -99,6 +99,7 @@ def model(
     seed: int,
 ) -> None:
     """The delineator, with any classifier of abnormalities and its controls."""
+    from studyline.evidence.validation import Validation
     from studyline.studies.ecg_delineation.data.records import Records, all_sources
     from studyline.studies.ecg_delineation.evaluation.boundaries import store_validation
     from studyline.studies.ecg_delineation.method.delineator import Delineator
@@ -108,6 +109,8 @@ def model(
     (used := Delineator.load(delineator.get(()))).save(context.folder)
     if classifier:
         losses = store_classifiers(context.folder, found, waves, classifier, seed, context.compute, context.kept)
+        if not Validation.load(context.folder):
+            context.warnings.append("No rated record is in the validation part, so the classifier is not calibrated.")
         context.curves.update({f"{labels}.loss": curve for labels, curve in losses.items()})
     elif delineator:
         store_validation(context.folder, found, used)
@@ -168,9 +171,7 @@ def predict(
     from studyline.settings import parse
     from studyline.studies.ecg_delineation.method import predicting
 
-    return predicting.predict(
-        model, data, parse(RecordFormat, options, "--read"), bool(settings and settings.restricted)
-    )
+    return predicting.predict(model, data, parse(RecordFormat, options, "--read"), settings)
 
 
 def tools() -> "typer.Typer":

@@ -134,7 +134,7 @@ class PipelineSettings(Operation):
     seed: int = Field(0, ge=0, lt=2**31)
     """Of training and resampling, and of the splits in the studies that ship."""
     restricted: bool = False
-    """Keep values out of messages, and outputs out of DVC remotes. True by default for ADNI, NACC and notes."""
+    """Keep values out of messages, and outputs out of DVC remotes. True by default for ADNI, NACC and MIMIC."""
 
 
 def parse(kind: type[_Parsed], data: Any, source: str, root: Path | None = None) -> _Parsed:

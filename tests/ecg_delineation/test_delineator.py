@@ -129,6 +129,37 @@ def test_a_flat_lead_a_gap_and_noise_give_no_waves(shipped, simulated):
         assert measure(Ecg(nothing, 500, ["II"])).summary["rate_bpm"] is None
 
 
+@pytest.mark.parametrize(
+    ("where", "value"),
+    [
+        (np.s_[:, 1500:3000], np.nan),
+        (np.s_[:, 1500:3000], 0),
+        (np.s_[:8, 1000:3000], np.nan),
+        (np.s_[:, ::100], np.nan),
+    ],
+)
+def test_gaps_change_no_measurement(simulated, where, value):
+    signal = simulated[0].signal.copy()
+    signal[where] = value
+    assert measure(replace(simulated[0], signal=signal)).summary == pytest.approx(
+        measure(simulated[0]).summary, rel=0.04
+    )
+
+
+def test_leads_that_take_turns_as_on_a_printout_give_the_rate(simulated):
+    turns = np.arange(12)[:, None] // 3 == np.arange(5000) // 1250
+    rate = measure(replace(simulated[0], signal=np.where(turns, simulated[0].signal, np.nan))).beats["rr_ms"].median()
+    assert rate == pytest.approx(measure(simulated[0]).beats["rr_ms"].median(), rel=0.04)
+
+
+def test_the_checks_wait_for_the_signal_and_doubt_a_low_rate(simulated):
+    exchanged = simulated[0].signal[[1, 0, *range(2, 12)]]
+    assert (
+        "cannot be derived" in measure(replace(simulated[0], signal=np.pad(exchanged, [(0, 0), (6000, 0)]))).cautions[0]
+    )
+    assert "under 100 Hz" in measure(replace(simulated[0], signal=simulated[0].signal[:, ::10], rate=50)).cautions[0]
+
+
 def test_fibrillation_has_no_p_waves_and_no_pr():
     measured = measure(simulate_ecg(np.random.default_rng(0), rhythm="AFIB")[0])
     assert ("P" in measured.waves["wave"], measured.summary["pr_ms"]) == (False, None)

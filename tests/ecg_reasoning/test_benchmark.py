@@ -8,10 +8,11 @@ import pytest
 from studyline.errors import InputError
 from studyline.learning.language.messages import Reply
 from studyline.settings import parse
+from studyline.studies.ecg_delineation.settings import EcgDelineationSettings
 from studyline.studies.ecg_reasoning import score
 from studyline.studies.ecg_reasoning.data import options
 from studyline.studies.ecg_reasoning.data.samples import FURTHER, NO, YES, read_samples, write_samples
-from studyline.studies.ecg_reasoning.data.signals import Signals, locate
+from studyline.studies.ecg_reasoning.data.signals import Signals, list_signals, locate
 from studyline.studies.ecg_reasoning.data.trees import TREES, criteria_of, follows_its_tree, paths
 from studyline.studies.ecg_reasoning.evaluation.floor import Floor
 from studyline.studies.ecg_reasoning.evaluation.matching import chosen
@@ -139,6 +140,11 @@ RANGES = ("Below 90ms", "[90ms - 100ms]", "[190ms - 200ms]")
         (DECISIONS, "The QRS is wide. Answer: Yes", [0]),
         (DECISIONS, "Further findings are required.", [2]),
         (DECISIONS, "B: No", [1]),
+        (DECISIONS, "Yes. No further findings are needed.", [0]),
+        (DECISIONS, "No, further findings are required.", [2]),
+        (DECISIONS, "No it does not, and no further findings could show it.", [1]),
+        (DECISIONS, "Yes it does", [0]),
+        (LEADS, "ACD", [0, 2, 3]),
         (DECISIONS, "(c)", [2]),
         (RANGES, "It is in 90 ms – 100 ms.", [1]),
         (RANGES, "[190ms - 200ms]", [2]),
@@ -187,6 +193,10 @@ def test_mimic_is_restricted_and_found_by_its_numbers(sample, tmp_path):
         [sample.model_copy(update={"metadata": sample.metadata.model_copy(update=about)})], settings.ecgs, True
     )
     assert list(found.places.values()) == [("files/p1000/p10000032/s40689238/40689238", "10000032")]
+    with pytest.raises(InputError, match="MIMIC's files"):
+        list_signals({"ours": settings.ecgs["mimic_iv_ecg"]}, restricted=False)
+    by_path = {"study": "ecg_delineation", "datasets": {"ours": {"path": "data/raw/MIMIC-IV-ECG"}}}
+    assert parse(EcgDelineationSettings, by_path, "file").restricted
     with pytest.raises(InputError, match="approved_endpoints"):
         parse(
             EcgReasoningSettings,

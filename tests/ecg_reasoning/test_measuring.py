@@ -69,6 +69,15 @@ def test_no_wrong_stretch_is_a_complex_and_no_option_repeats(readings, built):
                 assert fits == [option in asked.answer for option in asked.options]
 
 
+def test_neither_length_nor_place_gives_a_built_answer_away(built):
+    questions = [asked for each in built for asked in each.questions]
+    timed = [asked for asked in questions if asked.question_type == "wave_grounding" and "s - " in asked.answer[0]]
+    assert max(np.ptp([np.ptp(options.span_in(option)) for option in asked.options]) for asked in timed) < 0.011
+    for kind in ("wave_grounding", "measurement_grounding"):
+        places = Counter(asked.options.index(asked.answer[0]) for asked in questions if asked.question_type == kind)
+        assert max(places.values()) < 0.37 * places.total()
+
+
 @given(st.sampled_from(list(QUANTITIES.values())), st.floats(0, 6), st.integers(0, 99), st.booleans())
 @example(QUANTITIES["QRS duration"], 6.0, 0, False)
 @example(QUANTITIES["R amplitude"], 3.0, 1, False)
@@ -122,6 +131,7 @@ def test_an_ecg_that_cannot_be_judged_says_why(readings):
     for other, cause in [
         (Ecg(ecg.signal[:11], 500, ecg.leads[:11]), "V6"),
         (replace(ecg, signal=1000 * ecg.signal), "gain"),
+        (replace(ecg, signal=ecg.signal * (np.arange(5000) // 1500 != 1)), "with a gap"),
         (ecg.read(0, 600), "fewer than 3 beats"),
     ]:
         with pytest.raises(InputError, match=cause):

@@ -55,11 +55,12 @@ def test_a_blank_is_not_read_and_an_empty_list_is_absent(folder):
     votes = read(folder).listed.ratings.filter(pl.col("rater") != DECISION).select("record", "rater", "belief").rows()
     assert sorted(votes) == [("sim00001", "one", 1), ("sim00001", "two", 0), ("sim00002", "two", 0.5)]
     assert set(read(folder, raters=["three"]).listed.ratings["rater"]) == {"three", DECISION}
+    assert read(folder).listed.unused == ["the column 'three'"]
     with pytest.raises(InputError, match="Did you mean 'three'"):
         read(folder, raters=["thre"])
 
 
-@pytest.mark.parametrize("cell", ["[open('touched', 'w')]", "['AF'", "{'AF': 'perhaps'}"])
+@pytest.mark.parametrize("cell", ["[open('touched', 'w')]", "['AF'", "{'AF': 'perhaps'}", "None", "[0, 1, 0]"])
 def test_a_literal_is_never_run(folder, cell, monkeypatch):
     monkeypatch.chdir(folder)
     (folder / "map_file.csv").write_text(f"ID;unified_decision\nsim00001;{cell}\n")
@@ -89,7 +90,12 @@ def test_raters_tables_go_by_record_or_by_place(tmp_path):
     ratings = read(tmp_path).listed.ratings
     assert dict(ratings["rater"].value_counts().rows()) == {"one": 3, "two": 4, DECISION: 4}
     assert set(ratings["abnormality"]) == {"AF", "LBBB"}
-    for text, cause in [("AF,LBBB\n1,0\n", "matched by place"), ("AF,LBBB\n1,0\n2,0\n", "row 3, column 'AF'")]:
+    for text, cause in [
+        ("AF,LBBB\n1,0\n", "matched by place"),
+        ("AF,LBBB\n,\n1,0\n0,1\n", "has rows 3 to 4"),
+        ("AF\n1\n\n0\n", "an empty row"),
+        ("AF,LBBB\n1,0\n2,0\n", "row 3, column 'AF'"),
+    ]:
         (tmp_path / "two.csv").write_text(text)
         with pytest.raises(InputError, match=cause):
             read(tmp_path)
@@ -100,6 +106,9 @@ def test_any_folder_takes_a_long_table_of_ratings(folder):
     (folder / "data/ratings.csv").write_text(table)
     contents = read(folder / "data")
     assert (contents.layout, contents.absent, contents.listed.patients["sim00002"]) == ("wfdb", 1, "p1")
+    (folder / "data/ratings.csv").write_text(table + "sim00001,p9,two,AF,1\n")
+    with pytest.raises(InputError, match="one patient for each record"):
+        read(folder / "data")
 
 
 @pytest.mark.parametrize(

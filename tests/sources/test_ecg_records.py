@@ -40,11 +40,11 @@ def written(ecg, tmp_path):
             ("avr", "aVR"),
             ("AVF", "aVF"),
             ("Lead II", "II"),
-            ("ECG V1", "V1"),
+            ("ECG-V-1", "V1"),
             ("DIII", "III"),
             ("MDC_ECG_LEAD_I", "I"),
         ],
-        *[(vague, None) for vague in ("ECG1", "V", "MCL", "MLII", "ECG", "-aVR", "V4R", "")],
+        *[(vague, None) for vague in ("ECG1", "V", "MCL", "MLII", "ECG", "-aVR", "aVR-", "I-II", "V4R", "")],
     ],
 )
 def test_leads_are_known_by_name_and_a_vague_name_is_not_guessed(name, lead):

@@ -82,11 +82,17 @@ class Bootstrap:
 
 
 def pooled(
-    figure: Callable[[NDArray[np.float64]], Any], counts: ArrayLike, units: ArrayLike, resamples: int, seed: int
+    figure: Callable[[NDArray[np.float64]], Any],
+    counts: ArrayLike,
+    units: ArrayLike,
+    resamples: int,
+    seed: int,
+    within: tuple[float, float] = (-np.inf, np.inf),
 ) -> Resampled:
     """A figure of the sums of `counts` over its rows, such as F1. Here a unit weighs by its counts.
 
-    `figure` gets the sums along its first axis. Figures with the same units and seed are paired.
+    `figure` gets the sums along its first axis. Figures with the same units and seed are paired. Few units
+    widen the interval, but only `within` what the figure can be.
     """
     names, unit = np.unique(units, return_inverse=True)
     np.add.at(sums := np.zeros((len(names), np.shape(counts)[1])), unit, counts)
@@ -94,7 +100,9 @@ def pooled(
     drawn = np.array([np.bincount(rng.integers(count, size=count), minlength=count) @ sums for _ in range(resamples)])
     with np.errstate(invalid="ignore", divide="ignore"):
         found = Resampled(float(figure(sums.sum(0))), figure(drawn.T))
-    return found if count >= _FEWEST_POOLED else found.without_interval()
+    if count < _FEWEST_POOLED:
+        return found.without_interval()
+    return Resampled(found.value, found.widened(count).resamples.clip(*within))
 
 
 def student_quantile(degrees: float, level: float = 0.975) -> float:

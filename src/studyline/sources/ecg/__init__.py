@@ -3,6 +3,7 @@
 leads         their names
 signal        an ECG in memory
 records       one on disk, in WFDB's format
+gaps          where a lead has no signal
 calibration   whether its voltages can be right
 marks         waves that raters marked
 ratings       abnormalities that they saw, or did not

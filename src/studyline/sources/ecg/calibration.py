@@ -8,6 +8,7 @@ from studyline.sources.ecg.signal import Array, Ecg
 LIMB_FROM_I_AND_II = dict(zip(LIMB_LEADS, [(1, 0), (0, 1), (-1, 1), (-0.5, -0.5), (1, -0.5), (-0.5, 1)], strict=True))
 MOST_RESIDUAL = 0.1
 """Rounding leaves under 0.02, and exchanged or rescaled leads some tenths."""
+LEAST_HZ = 100
 SPAN_MV = (0.15, 12.0)
 """Of the median lead. A wrong unit falls outside, though a gain that is out by ten may not."""
 
@@ -52,6 +53,8 @@ def faults(ecg: Ecg) -> list[str]:
         found.append(
             f"its leads span {span:.3g} mV, which no heart does. Give `gain`, in digital units for a millivolt"
         )
+    if ecg.rate < LEAST_HZ:
+        found.append(f"its rate is under {LEAST_HZ} Hz, which blunts and widens its complexes")
     if wrong := [lead for lead, residual in residuals(ecg).items() if residual > MOST_RESIDUAL]:
         found.append(f"{', '.join(wrong)} cannot be derived from I and II. Check the leads' names and gains")
     return found

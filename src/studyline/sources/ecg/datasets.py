@@ -13,7 +13,7 @@ from studyline.sources.ecg.leads import LEADS, standard_name
 from studyline.sources.ecg.marks import MARKS, marks_table, read_waves
 from studyline.sources.ecg.ratings import Listed, read_long_ratings, read_rater_tables, tables_in
 from studyline.sources.ecg.records import Record, find_records, header_of, named
-from studyline.sources.ecg.settings import EcgFolder, Layout
+from studyline.sources.ecg.settings import EcgFolder, Layout, is_named_mimic
 
 _LEAD_FILES = tuple(lead.lower() for lead in LEADS)
 _MARKS: dict[Layout, dict[str, Sequence[str]]] = {
@@ -46,6 +46,14 @@ class Contents:
     @property
     def is_mimic(self) -> bool:
         return any(_MIMIC_PATIENT.search(path.as_posix()) for path in self.listed.paths.values())
+
+    def refuse_unmarked_mimic(self, name: str, restricted: bool) -> None:
+        """Only a pipeline that says MIMIC can have turned the restriction off on purpose."""
+        if self.is_mimic and not restricted and not is_named_mimic(name, ""):
+            raise InputError(
+                f"{name}: these are MIMIC's files. Add `restricted: true`. To share its outputs, call the data set "
+                "mimic_iv_ecg and set `restricted: false`."
+            )
 
     def marks(self, name: str, record: Record) -> pl.DataFrame:
         if self.shared_marks is not None and not self.source.marks:
@@ -119,4 +127,6 @@ def _read_ratings(source: EcgFolder, layout: Layout, restricted: bool) -> Listed
     tables = {stem.lower(): file for stem, file in tables_in(source.path).items()}
     if "ratings" in tables:
         return read_long_ratings(tables["ratings"], source, restricted)
-    return read_rater_tables(source, restricted) if tables and (layout == "rater_tables" or source.raters) else Listed()
+    if tables and (layout == "rater_tables" or source.raters):
+        return read_rater_tables(source, restricted)
+    return Listed(unused=[file.name for file in tables.values()])

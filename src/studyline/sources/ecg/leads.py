@@ -13,7 +13,8 @@ _OTHER_SIGNALS = re.compile(r"resp|pleth|ppg|abp|\bart\b|\bbp\b|cvp|pap|spo2|eeg
 
 def standard_name(written: str) -> str | None:
     """One of `LEADS`, or None for a name such as ECG1, V or MLII, which leaves the electrodes' places open."""
-    bare = re.sub(r"^(mdc|e[ck]g|lead)+", "", re.sub(r"[\s_:.]+|(?<=\w)-", "", written.lower()))
+    # A hyphen may be a minus sign, as in -aVR and I-II.
+    bare = re.sub(r"^((mdc|e[ck]g|lead)-?)+|(?<=[vc])-(?=\d)", "", re.sub(r"[\s_:.]+", "", written.lower()))
     return _SPELLINGS.get(bare)
 
 

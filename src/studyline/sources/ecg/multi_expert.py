@@ -14,6 +14,7 @@ from studyline.sources.table import ROW, Table
 from studyline.sources.table_files import read_table
 
 TABLE, RATER = "map_file.csv", "cardiologists"
+_OWN_COLUMNS = ("ID", "segmented", "device_id", "age", "sex")
 ISP_TABLES = "*_isp_delineation_data.csv"
 
 
@@ -31,7 +32,9 @@ def read_multi_expert(source: EcgFolder, restricted: bool) -> tuple[ratings.List
     patients = dict(rows.select("ID", *patient).drop_nulls().rows()) if patient else {}
     paths = {record: source.path / "data" / Path(record).name for record in rows["ID"]}
     marked = set(rows.filter(pl.col("segmented") == 1)["ID"]) if segmented else None
-    return ratings.Listed(ratings.from_beliefs(readings, TABLE), paths, patients), marked
+    known = {fold_name(name) for name in (*raters, *patient, *_OWN_COLUMNS)}
+    unused = [f"the column '{name}'" for name in table.columns if fold_name(name) not in known and not source.raters]
+    return ratings.Listed(ratings.from_beliefs(readings, TABLE), paths, patients, unused=unused), marked
 
 
 def _candidates(table: Table, source: EcgFolder) -> list[str]:

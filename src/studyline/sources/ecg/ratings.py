@@ -25,6 +25,7 @@ DECISIONS = ("unified_decision", "gold_standard", "consensus")
 MOST_ABNORMALITIES = 200
 _RECORD_COLUMNS = ("record", "id", "ecg_id", "exam_id", "id_exam")
 _TABLE_SUFFIXES = (".csv", ".tsv", *PARQUET_SUFFIXES, *EXCEL_SUFFIXES)
+_ROW_NUMBERS = re.compile(r"Unnamed: \d|index$")  # as pandas writes them
 _BLANKS = ("", "na", "n/a", "nan", "null", "-")
 Beliefs = Mapping[str, float | None]
 """What one rater says of one record. An abnormality that is left out is absent, and None means unread."""
@@ -40,6 +41,8 @@ class Listed:
     patients: dict[str, str] = field(default_factory=dict)
     parts: dict[str, str] = field(default_factory=dict)
     """The makers' own split."""
+    unused: list[str] = field(default_factory=list)
+    """Tables or columns that might be raters', but were not taken for any."""
 
 
 def from_beliefs(readings: Iterable[tuple[str, str, Beliefs]], source: str) -> pl.DataFrame:
@@ -71,9 +74,13 @@ def beliefs_in(cell: str | None) -> Beliefs | None:
     """A list of names, or names with their truth, as Python writes them; or plain names between commas."""
     if cell is None or cell.strip().lower() in _BLANKS:
         return None
+    if cell.strip().lower() == "none":  # Python's word for unread, and a person's for absent
+        raise ValueError
     found = literal(cell) if cell.strip()[0] in "[{(" else re.split(r"[,;|\n]", cell)
     found = [found] if isinstance(found, str | int) else found
     if not isinstance(found, dict):
+        if len(found) > 1 and all(each in (0, 1) for each in found):  # truths by place, without their names
+            raise ValueError
         return {name: 1.0 for each in found if (name := str(each).strip())}
     if not all(value is None or (isinstance(value, int | float) and 0 <= value <= 1) for value in found.values()):
         raise ValueError
@@ -100,25 +107,33 @@ def choose_raters(names: list[str], source: EcgFolder, where: str) -> dict[str, 
 def read_rater_tables(source: EcgFolder, restricted: bool) -> Listed:
     """A table for each rater, with a column for each abnormality. Without a column of records, rows go by place."""
     files = tables_in(source.path)
-    parts, heights = [], {}
+    parts, heights, patients = [], {}, [pl.DataFrame(schema=dict.fromkeys(("record", "patient"), pl.String))]
     for stem, rater in choose_raters(list(files), source, source.path.name).items():
         table = read_table(files[stem], source)
         key = [name for name in table.columns if fold_name(name) in map(fold_name, _RECORD_COLUMNS)][:1]
-        names = [name for name in table.columns if name not in key and not re.match(r"Unnamed: \d|index$", name)]
+        patient = [name for name in table.columns if fold_name(name) in map(fold_name, patient_column(table, source))]
+        names = [name for name in table.columns if name not in key + patient and not _ROW_NUMBERS.match(name)]
         _check_count(len(names), table.name)
-        rows = _truths(table, key, [], names, restricted)
+        rows = _truths(table, key, patient, names, restricted)
         if not key:
-            heights[table.name] = rows.height
+            if rows[ROW][-1] - rows[ROW][0] >= rows.height:
+                raise InputError(
+                    f"{table.name}: it has an empty row, which may be a record that was not read, and no column "
+                    "`record` to tell. Add that column, or delete a row that stands for no record."
+                )
+            heights[table.name] = f"rows {rows[ROW][0]:,} to {rows[ROW][-1]:,}"
         record = pl.col(key[0]) if key else pl.int_range(1, pl.len() + 1).cast(pl.String)
+        if patient:
+            patients.append(rows.select(record=record, patient=patient[0]))
         wide = rows.select(record.alias(" record"), *names)
         long = wide.unpivot(index=" record", variable_name="abnormality", value_name="belief")
         parts.append(long.rename({" record": "record"}).with_columns(rater=pl.lit(rater)))
     if heights and (len(heights) < len(parts) or len(set(heights.values())) > 1):
         raise InputError(
-            f"{listing([f'{name} has {count:,} rows' for name, count in heights.items()])}, and no column `record`. "
-            "Rows are then matched by place, so every table must have them all. Add that column to each."
+            f"{listing([f'{name} has {span}' for name, span in heights.items()])}, and no column `record`. "
+            "Rows are then matched by place, so every table must have the same. Add that column to each."
         )
-    return Listed(_tidy(pl.concat(parts), source.path.name))
+    return Listed(_tidy(pl.concat(parts), source.path.name), patients=_patients(pl.concat(patients), source.path.name))
 
 
 def read_long_ratings(file: Path, source: EcgFolder, restricted: bool) -> Listed:
@@ -130,7 +145,7 @@ def read_long_ratings(file: Path, source: EcgFolder, restricted: bool) -> Listed
     )
     raters = choose_raters(rows["rater"].unique(maintain_order=True).to_list(), source, table.name)
     chosen = rows.filter(pl.col("rater").is_in(list(raters))).with_columns(pl.col("rater").replace(raters))
-    patients = dict(rows.select("record", *patient).drop_nulls().rows()) if patient else {}
+    patients = _patients(rows.select("record", patient=patient[0]), table.name) if patient else {}
     return Listed(_tidy(chosen.rename({"present": "belief"}), table.name), patients=patients)
 
 
@@ -148,6 +163,13 @@ def refuse_repeats(table: Table, rows: pl.DataFrame, name: str) -> None:
     refuse_blanks(table, rows, [name])
     if twice := rows[ROW].filter(rows[name].is_duplicated()).to_list():
         raise InputError(f"{table.name}, {rows_phrase(twice)}, column '{name}': expected each record once. Merge them.")
+
+
+def _patients(pairs: pl.DataFrame, where: str) -> dict[str, str]:
+    known = pairs.drop_nulls().unique()
+    if count := known["record"].filter(known["record"].is_duplicated()).n_unique():
+        raise InputError(f"{where}: expected one patient for each record, but {count:,} have two. Correct them.")
+    return dict(known.rows())
 
 
 def _truths(

@@ -13,12 +13,14 @@ import wfdb
 
 from studyline.errors import InputError, listing
 from studyline.sources.ecg.calibration import MOST_RESIDUAL, residuals, spans
+from studyline.sources.ecg.gaps import with_gaps_marked
 from studyline.sources.ecg.leads import is_other_signal, standard_name
 from studyline.sources.ecg.settings import RecordFormat
 from studyline.sources.ecg.signal import Array, Ecg, check_form
 
 MOST_HEADER_BYTES = 5_000_000
 _MOST_FAULTS = 20
+_WINDOW_SECONDS, _MOST_WINDOWS = 10, 360
 _MILLIVOLTS = {"v": 1e3, "mv": 1.0, "uv": 1e-3, "nv": 1e-6}
 _LUDB_GAIN, _HELD_SECONDS = 1000.0, 60
 
@@ -92,8 +94,20 @@ def open_records(paths: Mapping[str, Path], form: RecordFormat) -> Iterator[Reco
 
 
 def opening(record: Record | Ecg) -> Ecg:
-    """The first ten seconds, on which the checks are made."""
-    return record.read(0, round(10 * record.rate))
+    """The first ten seconds."""
+    return record.read(0, round(_WINDOW_SECONDS * record.rate))
+
+
+def first_signal(record: Record | Ecg) -> tuple[int, Ecg]:
+    """The first ten seconds that are mostly signal, on which the checks are made, and the sample where they start."""
+    length, best = round(_WINDOW_SECONDS * record.rate), (-1.0, 0, opening(record))
+    for start in range(0, min(record.length, _MOST_WINDOWS * length), length):
+        ecg = with_gaps_marked(record.read(start, start + length))
+        if (known := np.isfinite(ecg.signal).any(axis=0).sum() / length) > best[0]:
+            best = known, start, ecg
+        if known > 0.8:
+            break
+    return best[1:]
 
 
 def record_stem(path: Path) -> Path:

@@ -1,6 +1,6 @@
 """Settings of the ECG sources."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -49,3 +49,16 @@ class Simulation(Settings):
     """Of ten seconds, at 500 or 1,000 Hz."""
     raters: int = Field(7, ge=1, le=30)
     """Simulated readers of unequal skill. About four read each record, and two mark its lead II."""
+
+
+def is_named_mimic(name: object, path: object) -> bool:
+    return "mimic" in f"{name} {path}".lower()
+
+
+def restricting_mimic(written: Any, section: str) -> Any:
+    """A pipeline file's keys, with `restricted` true by default if a folder's name or path says MIMIC."""
+    folders = written.get(section) if isinstance(written, dict) else None
+    if not isinstance(folders, dict) or written.get("restricted") is not None:
+        return written
+    paths = {name: keys.get("path") if isinstance(keys, dict) else "" for name, keys in folders.items()}
+    return written | {"restricted": any(is_named_mimic(*each) for each in paths.items())}

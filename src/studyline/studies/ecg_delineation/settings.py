@@ -1,12 +1,12 @@
 """The keys of an `ecg_delineation` pipeline."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from studyline.sections import ItemName
 from studyline.settings import Names, PipelineSettings, Settings
-from studyline.sources.ecg.settings import EcgFolder, Simulation
+from studyline.sources.ecg.settings import EcgFolder, Simulation, restricting_mimic
 
 SIMULATED = "simulated"
 Target = Literal["soft", "consensus", "dawid_skene", "one_rater"]
@@ -103,6 +103,11 @@ class EcgDelineationSettings(PipelineSettings):
     classifier: ClassifierTraining | None = None
     evaluation: Evaluation = Evaluation()
     report: Report = Report()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _restrict_mimic(cls, data: Any) -> Any:
+        return restricting_mimic(data, "datasets")
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from studyline.learning.language.settings import LanguageModel, refuse_unapproved
 from studyline.sections import ItemName
 from studyline.settings import InputPath, Names, PipelineSettings, Settings
-from studyline.sources.ecg.settings import EcgFolder, Simulation
+from studyline.sources.ecg.settings import EcgFolder, Simulation, restricting_mimic
 
 Diagnosis = Literal[
     "first_degree_av_block",
@@ -95,8 +95,7 @@ class EcgReasoningSettings(PipelineSettings):
     @model_validator(mode="before")
     @classmethod
     def _restrict_mimic(cls, data: Any) -> Any:
-        is_mimic = isinstance(data, dict) and isinstance(data.get("ecgs"), dict) and MIMIC in data["ecgs"]
-        return data | {"restricted": True} if is_mimic and data.get("restricted") is None else data
+        return restricting_mimic(data, "ecgs")
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -5,13 +5,13 @@ from typing import Any
 
 import polars as pl
 
-from studyline.errors import InputError
+from studyline.errors import InputError, listing
 from studyline.evidence.splits import drawn_parts
 from studyline.progress import counter
 from studyline.sources.ecg import calibration
 from studyline.sources.ecg.datasets import Contents, survey
 from studyline.sources.ecg.marks import MARKS
-from studyline.sources.ecg.records import Record, open_record, opening
+from studyline.sources.ecg.records import Record, first_signal, open_record
 from studyline.sources.ecg.settings import EcgFolder
 from studyline.studies.ecg_delineation.data.records import TEST, Described, Records, shown_name
 from studyline.studies.ecg_delineation.settings import Dataset, Split
@@ -29,6 +29,7 @@ def ingest(sources: Mapping[str, EcgFolder], split: Split, restricted: bool, war
     parts, datasets = [], {}
     for name, source in sources.items():
         contents = survey(source, restricted)
+        contents.refuse_unmarked_mimic(name, restricted)
         table, marks = _read(name, source, contents, restricted)
         drawn = pl.Series(drawn_parts(table["patient"], split.validation, split.test), dtype=pl.String)
         is_test = isinstance(source, Dataset) and source.use == "test"
@@ -62,7 +63,7 @@ def _read(name: str, source: EcgFolder, contents: Contents, restricted: bool) ->
 
 
 def _measured(record: Record) -> dict[str, Any]:
-    ecg = opening(record)
+    _, ecg = first_signal(record)
     return {
         "rate": record.rate,
         "length": record.length,
@@ -83,6 +84,13 @@ def _first(contents: Contents, marks: pl.DataFrame) -> Any:
 def _cautions(contents: Contents, table: pl.DataFrame, marks: pl.DataFrame) -> Iterator[str]:
     if contents.absent:
         yield f"{contents.absent:,} records are in its tables, but have no signal in its folder."
+    if unused := contents.listed.unused:
+        yield f"no rater was taken from {listing(unused)}. If one should be, name all raters under `raters`."
+    readings = (
+        contents.listed.ratings.select("record", "rater").unique().with_columns(shared=pl.len().over("record") > 1)
+    )
+    if readings["rater"].n_unique() > 1 and not readings["shared"].any():
+        yield "no two raters read the same record. Do they spell the records' names alike?"
     if count := table["unstretched"].sum():
         yield (
             f"the gains of {count:,} records stretch every lead to 1 mV, as LUDB's do, so they are no calibration. "

@@ -3,7 +3,7 @@
 import polars as pl
 
 from studyline.evidence.rules import Rule, Suite
-from studyline.sources.ecg.calibration import MOST_RESIDUAL, SPAN_MV
+from studyline.sources.ecg.calibration import LEAST_HZ, MOST_RESIDUAL, SPAN_MV
 from studyline.studies.ecg_delineation.data.records import KEY, TRAINING, Records
 from studyline.studies.ecg_delineation.settings import Checks
 
@@ -50,5 +50,6 @@ def _rules(checks: Checks) -> list[Rule]:
         Rule("disordered", "each wave's onset, peak and offset in that order", "Correct the marks.", high=0),
         Rule("sides", "no copy of a training record among the others", "Delete the copy.", high=1),
         Rule("parts", "all of a patient's records in one part", "Correct the patient or the fold.", high=1),
+        Rule("rate", f"{LEAST_HZ} Hz or more", "Its complexes come out too wide.", LEAST_HZ, blocking=False),
         Rule("flat_leads", "no flat lead", "It gets no waves.", high=0, blocking=False),
     ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ CONTROLS = {
     "shipped": "the shipped weights",
 }
 INTERVALS = ("pr_ms", "qrs_ms", "qt_ms")
+_RANGES = {"f1": (0, 100), "sd_ms": (0, inf), "mean_ms": (-inf, inf)}
 _MEANINGS = {"f1": "F1 in per cent", "sd_ms": "SD of the error in ms", "mean_ms": "Mean error in ms"}
 
 
@@ -98,7 +100,7 @@ class _Scored:
         return self._pooled(name, rows.select(TALLIES).to_numpy(), rows["patient"].to_list())
 
     def _pooled(self, name: str, sums: Any, patients: list[str]) -> Resampled:
-        return pooled(lambda each: figures(each)[name], sums, patients, self.resamples, self.seed)
+        return pooled(lambda each: figures(each)[name], sums, patients, self.resamples, self.seed, _RANGES[name])
 
     def metrics(self) -> Iterator[tuple[str, Metric]]:
         count = self.tallies["record"].n_unique()

@@ -63,7 +63,9 @@ class Agreement:
     def _pooled(self, figure: Callable[[Array], Any], terms: Array, units: pl.Series, patients: pl.Series) -> Resampled:
         """Over all the set's patients, so that its subjects' resamples are paired."""
         padded = np.concatenate([terms, np.zeros((len(patients), terms.shape[1]))])
-        return pooled(figure, padded, units.to_list() + patients.to_list(), self.evaluation.resamples, self.seed)
+        return pooled(
+            figure, padded, units.to_list() + patients.to_list(), self.evaluation.resamples, self.seed, (-1, 1)
+        )
 
     def _add_panel(self, dataset: str, kind: str, panel: Panel, patients: pl.Series) -> Resampled:
         terms, about = agreement.alpha_terms(panel.values), {"dataset": dataset, "kind": kind, "subject": panel.subject}
@@ -122,14 +124,16 @@ class Agreement:
         modelled = ((pl.col("posterior") > 0.5) != pl.col("present")).cast(pl.Float64)
         terms = labels.select(a=voted, b=modelled, c=voted * pl.col("flagged"), d=pl.lit(1.0)).to_numpy()
 
-        def found(figure: Callable[[Array], Any]) -> Any:
-            return pooled(figure, terms, labels["patient"].to_list(), self.evaluation.resamples, self.seed).estimate()
+        def found(figure: Callable[[Array], Any], within: tuple[float, float]) -> Any:
+            return pooled(
+                figure, terms, labels["patient"].to_list(), self.evaluation.resamples, self.seed, within
+            ).estimate()
 
         text = "Dawid and Skene's labels differ less often from the adjudicated decision (per 100 labels)"
-        gain = found(lambda sums: 100 * (sums[0] - sums[1]) / sums[3])
+        gain = found(lambda sums: 100 * (sums[0] - sums[1]) / sums[3], (-100, 100))
         self.claims.append(Claim.tested(text, gain, control="the majority", data=dataset))
         text = "The tenth of records that most need another reader hold more than their share of the majority's errors"
-        held = found(lambda sums: sums[2] / sums[0])
+        held = found(lambda sums: sums[2] / sums[0], (0, 1))
         self.claims.append(Claim.tested(text, held, control="a random tenth", data=dataset, above=_REREAD_SHARE))
 
 

@@ -6,29 +6,37 @@ import numpy as np
 import polars as pl
 
 from studyline.sources.ecg.marks import WAVES
+from studyline.sources.ecg.signal import Array, Ecg
 
 SHARED = pl.Schema({"wave": pl.String(), "onset": pl.Int64(), "offset": pl.Int64()})
 _OUTER = 0.1
 _LONGEST_PR_SECONDS, _LONGEST_ST_SECONDS = 0.6, 0.5
 
 
-def across_leads(waves: pl.DataFrame) -> pl.DataFrame:
-    """The waves that half of the leads show. A lead without any complex has no say.
+def across_leads(waves: pl.DataFrame, ecg: Ecg | None = None) -> pl.DataFrame:
+    """The waves that half of the leads show. A lead without any complex has no say, nor one in a gap of `ecg`.
 
     A wave starts when its first lead does and ends with its last, since part of it may be flat in any one. But a single
     lead errs too easily, so the boundary is the one that a tenth of the leads pass: the second of twelve.
     """
     voters = waves.filter(wave="QRS")["lead"].unique()
     voting = waves.filter(pl.col("lead").is_in(voters.implode()))
-    rows = [(wave, *ends) for wave in WAVES for ends in _agreed(voting.filter(wave=wave), (len(voters) + 1) // 2)]
+    counts = leads_at_hand(waves, ecg) if ecg else np.array([len(voters)])
+    rows = [(wave, *ends) for wave in WAVES for ends in _agreed(voting.filter(wave=wave), counts)]
     return pl.DataFrame(rows, SHARED, orient="row").sort("onset", "wave")
 
 
-def _agreed(waves: pl.DataFrame, quorum: int) -> Iterator[tuple[int, int]]:
+def leads_at_hand(waves: pl.DataFrame, ecg: Ecg) -> Array:
+    """At each sample, the number of leads that have a say."""
+    voters = np.isin(ecg.leads, waves.filter(wave="QRS")["lead"].unique().to_list())
+    return np.asarray(np.isfinite(ecg.signal[voters]).sum(axis=0))
+
+
+def _agreed(waves: pl.DataFrame, voters: Array) -> Iterator[tuple[int, int]]:
     onsets, offsets = waves["onset"].to_numpy(), waves["offset"].to_numpy()
     times = np.concatenate([offsets, onsets])
     order = np.argsort(times, kind="stable")
-    enough = np.repeat([-1, 1], len(onsets))[order].cumsum() >= max(1, quorum)
+    enough = 2 * np.repeat([-1, 1], len(onsets))[order].cumsum() >= voters.take(times[order], mode="clip").clip(1)
     edges, free = times[order][np.diff(enough, prepend=False)], -1
     for start, stop in edges.reshape(-1, 2):
         if start > free and (members := (onsets < stop) & (offsets > start)).any():

@@ -16,6 +16,7 @@ from studyline.errors import InputError
 from studyline.learning.weights import load_weights, save_weights
 from studyline.progress import counter
 from studyline.sources.ecg.calibration import spans
+from studyline.sources.ecg.gaps import with_gaps_marked
 from studyline.sources.ecg.records import Record, open_record
 from studyline.sources.ecg.signal import Ecg
 from studyline.studies.ecg_delineation.method.decoding import decode, peak_of
@@ -92,7 +93,7 @@ class Delineator:
         firsts = range(0, max(record.length, 1), size)
         for first in counter(record.name, "block", firsts) if len(firsts) > 1 else firsts:
             start = max(0, first - margin)
-            ecg = record.read(start, first + size + margin)
+            ecg = with_gaps_marked(record.read(start, first + size + margin))
             yield Block(ecg, self._waves(ecg), start, range(first - start, first - start + size))
 
     def _waves(self, ecg: Ecg) -> pl.DataFrame:

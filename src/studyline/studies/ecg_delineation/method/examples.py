@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from studyline.sources.ecg.marks import spread
-from studyline.sources.ecg.records import Record, opening
+from studyline.sources.ecg.records import Record, first_signal
 from studyline.studies.ecg_delineation.method.model import CLASSES, RATE_HZ
 from studyline.studies.ecg_delineation.method.rates import ratio_to, resampled
 
@@ -30,7 +30,7 @@ class Example:
 
 def examples_of(record: Record, marks: pl.DataFrame) -> Iterator[Example]:
     """One rater's marks on a record, in pieces of about ten seconds, so that long records weigh by their marks."""
-    marks, digest = spread(marks, record.leads), opening(record).digest()
+    marks, digest = spread(marks, record.leads), first_signal(record)[1].digest()
     ratio, margin = ratio_to(FINE_HZ, record.rate), round(_MARGIN_SECONDS * record.rate)
     piece = ((pl.col("peak") - pl.col("peak").min()) // round(_PIECE_SECONDS * record.rate)).alias("piece")
     for _, first, last in marks.group_by(piece).agg(a=pl.min("peak"), b=pl.max("peak")).sort("piece").iter_rows():

@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 
 from studyline.sources.ecg import calibration
-from studyline.sources.ecg.records import opening
+from studyline.sources.ecg.records import first_signal
 from studyline.sources.ecg.signal import Array, Ecg
-from studyline.studies.ecg_delineation.method.beats import across_leads, beats_of
+from studyline.studies.ecg_delineation.method.beats import across_leads, beats_of, leads_at_hand
 from studyline.studies.ecg_delineation.method.delineator import Block, Delineator, Source, opened
 
 MEASUREMENTS = ("rate_bpm", "pr_ms", "qrs_ms", "qt_ms", "qtc_bazett_ms", "qtc_fridericia_ms", "axis_deg")
-_LONGEST_RR_MS = 6000  # a longer one is a gap in the recording
+_LONGEST_RR_MS = 6000  # in a longer one, the signal is more likely noise than the heart still
 _STEADY_PR_MS = 60
 _LEVEL_SECONDS = 0.016
 
@@ -28,7 +28,7 @@ class Measured:
     beats: pl.DataFrame
     """Each beat's boundaries, with `rr_ms`, `pr_ms`, `qrs_ms`, `qt_ms` and `axis_deg`."""
     cautions: list[str]
-    """Why the voltages cannot be trusted. With any, there is no axis."""
+    """Why its voltages cannot be trusted. With any, there is no axis."""
 
     @property
     def summary(self) -> dict[str, float | None]:
@@ -50,18 +50,24 @@ class Measured:
 def measure(source: Source, delineator: Delineator | None = None) -> Measured:
     """The waves, beats and `summary` of an `Ecg` or a WFDB record, by default with the shipped delineator."""
     record = opened(source)
-    return measure_blocks((delineator or _shipped()).blocks(record), calibration.faults(opening(record)))
+    return measure_blocks((delineator or _shipped()).blocks(record), calibration.faults(first_signal(record)[1]))
 
 
 def measure_blocks(blocks: Iterable[Block], cautions: list[str]) -> Measured:
     waves, beats = [], []
     for block in blocks:
-        shared = across_leads(block.waves)
-        found = beats_of(shared, block.ecg.rate)
+        shared = across_leads(block.waves, block.ecg)
+        found = _without_broken_cycles(beats_of(shared, block.ecg.rate), block)
         axes = np.full(found.height, np.nan) if cautions else _axes(block.ecg, found)
         waves.append(block.owned(shared, "onset"))
         beats.append(block.owned(found.with_columns(axis_deg=pl.Series(axes, nan_to_null=True)), "qrs_onset"))
     return Measured(pl.concat(waves), pl.concat(beats), cautions)
+
+
+def _without_broken_cycles(beats: pl.DataFrame, block: Block) -> pl.DataFrame:
+    """A gap may hide a beat, so an RR interval across one is unknown."""
+    lost = np.cumsum(leads_at_hand(block.waves, block.ecg) == 0)[beats["qrs_onset"].to_numpy()]
+    return beats.with_columns(pl.when(pl.Series(np.diff(lost, prepend=-1) == 0)).then("rr_ms"))
 
 
 def isoelectric(ecg: Ecg, onset: int) -> Array:

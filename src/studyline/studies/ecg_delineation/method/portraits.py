@@ -4,13 +4,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from studyline.sources.ecg.calibration import LIMB_FROM_I_AND_II, spans
+from studyline.sources.ecg.calibration import LIMB_FROM_I_AND_II
 from studyline.sources.ecg.leads import LEADS
 from studyline.sources.ecg.signal import Array, Ecg
 from studyline.studies.ecg_delineation.method.measuring import Measured, isoelectric
-from studyline.studies.ecg_delineation.method.rates import bridged
 
 BEAT_HZ, BEAT_LENGTH, _BEFORE = 125, 112, 40
+_FEWEST_BEATS = 2
 RHYTHM = 11
 """The number of figures that belong to no one lead."""
 LENGTH = RHYTHM + len(LEADS) * BEAT_LENGTH
@@ -18,9 +18,9 @@ Portraits = NDArray[np.float32]
 """A row for each record: its rhythm, then each lead's median beat. NaN stands for what it lacks."""
 
 
-def portrait(ecg: Ecg, measured: Measured) -> Portraits:
-    """`ecg` is the start of the record, from which the median beat is taken."""
-    return np.concatenate([_rhythm(measured), _median_beat(ecg, measured).ravel()]).astype(np.float32)
+def portrait(ecg: Ecg, start: int, measured: Measured) -> Portraits:
+    """The median beat is taken from `ecg`, a stretch of the record from the sample `start`."""
+    return np.concatenate([_rhythm(measured), _median_beat(ecg, start, measured).ravel()]).astype(np.float32)
 
 
 def split(portraits: Portraits) -> tuple[Portraits, Portraits]:
@@ -55,17 +55,17 @@ def _rhythm(measured: Measured) -> Array:
     return np.array([*known[:-1], np.sin(np.radians(known[-1])), np.cos(np.radians(known[-1])), *beats.row(0)], float)
 
 
-def _median_beat(ecg: Ecg, measured: Measured) -> Array:
+def _median_beat(ecg: Ecg, start: int, measured: Measured) -> Array:
     beat = np.full((len(LEADS), BEAT_LENGTH), np.nan)
-    onsets = [onset for onset in measured.beats["qrs_onset"] if onset < ecg.length]
+    onsets = [onset for onset in measured.beats["qrs_onset"] - start if 0 <= onset < ecg.length]
     if measured.cautions or not onsets:
         return beat
-    whole = Ecg(bridged(ecg.signal), ecg.rate, ecg.leads)
     steps, places = (np.arange(BEAT_LENGTH) - _BEFORE) * ecg.rate / BEAT_HZ, np.arange(ecg.length)
-    levels, live = np.array([isoelectric(whole, onset) for onset in onsets]), spans(ecg.signal) > 0
+    levels = np.array([isoelectric(ecg, onset) for onset in onsets])
     for lead, row in ecg.rows.items():
-        each = np.interp(np.add.outer(onsets, steps), places, whole.signal[row]) - levels[:, row, None]
-        beat[LEADS.index(lead)] = np.median(each, axis=0) if live[row] else np.nan
+        each = np.interp(np.add.outer(onsets, steps), places, ecg.signal[row]) - levels[:, row, None]
+        if len(whole := each[np.isfinite(each).all(axis=1)]) >= _FEWEST_BEATS:
+            beat[LEADS.index(lead)] = np.median(whole, axis=0)
     derived = np.array(list(LIMB_FROM_I_AND_II.values())) @ beat[:2]  # many recorders store eight leads
     beat[:6] = np.where(np.isnan(beat[:6]), derived, beat[:6])
     return beat

@@ -14,6 +14,7 @@ from studyline.sources.ecg.settings import RecordFormat
 from studyline.studies.ecg_delineation.method.delineator import Delineator
 from studyline.studies.ecg_delineation.method.portraits import Portraits
 from studyline.studies.ecg_delineation.method.surveying import SUMMARY, survey
+from studyline.studies.ecg_delineation.settings import EcgDelineationSettings
 
 
 def measure_records(
@@ -35,13 +36,19 @@ def measure_records(
     return pl.DataFrame(rows, {"record": pl.String()} | SUMMARY), np.array(portraits)
 
 
-def predict(model: Path, data: object, form: RecordFormat, restricted: bool = False) -> pl.DataFrame:
+def predict(model: Path, data: object, form: RecordFormat, settings: EcgDelineationSettings | None) -> pl.DataFrame:
     """The measurements and, if a classifier was trained, `p_<abnormality>`."""
     from studyline.learning.weights import load_module
     from studyline.studies.ecg_delineation.method.classifier import CLASSIFIER, Classifier  # Lightning loads slowly
 
     if not isinstance(data, Path | str):
         raise InputError("Expected the path of a WFDB record, or of a folder of them.")
+    restricted = bool(settings and settings.restricted)
+    for key in RecordFormat.model_fields:
+        if settings and not getattr(form, key) and any(getattr(each, key) for each in settings.datasets.values()):
+            warnings.warn(
+                f"the pipeline sets `{key}`. If these records need it too, give it with --read.", stacklevel=1
+            )
     table, portraits = measure_records(records_at([Path(data)]), form, Delineator.load(model), restricted)
     if not (model / CLASSIFIER).exists():
         return table

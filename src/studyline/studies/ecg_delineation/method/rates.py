@@ -6,6 +6,7 @@ from math import ceil
 import numpy as np
 from scipy.signal import resample_poly
 
+from studyline.sources.ecg.gaps import bridged
 from studyline.sources.ecg.signal import Array
 
 
@@ -19,11 +20,3 @@ def resampled(signal: Array, ratio: Fraction) -> Array:
     whole = bridged(signal)
     level = whole[:, :1]  # the filter would turn an offset into a ripple
     return np.asarray(resample_poly(whole - level, ratio.numerator, ratio.denominator, axis=1, padtype="edge"))
-
-
-def bridged(signal: Array) -> Array:
-    if (known := np.isfinite(signal)).all():
-        return signal
-    places = np.arange(signal.shape[1])
-    rows = zip(signal, known, strict=True)
-    return np.array([np.interp(places, places[has], row[has]) if has.any() else 0.0 * places for row, has in rows])

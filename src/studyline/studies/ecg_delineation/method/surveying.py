@@ -15,7 +15,7 @@ from studyline.learning.workers import share
 from studyline.progress import counter
 from studyline.settings import Compute
 from studyline.sources.ecg import calibration
-from studyline.sources.ecg.records import Record, opening
+from studyline.sources.ecg.records import Record, first_signal
 from studyline.sources.ecg.signal import Ecg
 from studyline.studies.ecg_delineation.data.records import KEY, Records
 from studyline.studies.ecg_delineation.method.delineator import FOUND, Block, Delineator
@@ -47,9 +47,9 @@ def survey(record: Record | Ecg, delineator: Delineator, waves: list[pl.DataFram
                 waves.append(block.own_waves())
             yield block
 
-    start = opening(record)
-    measured = measure_blocks(blocks(), calibration.faults(start))
-    return Surveyed(measured, portrait(start, measured))
+    start, checked = first_signal(record)
+    measured = measure_blocks(blocks(), calibration.faults(checked))
+    return Surveyed(measured, portrait(checked, start, measured))
 
 
 def store_surveys(folder: Path, records: Records, weights: Path | None, compute: Compute, kept: Kept) -> None:

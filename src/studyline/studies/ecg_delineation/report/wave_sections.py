@@ -31,9 +31,10 @@ _TITLES |= {"qtc_fridericia_ms": "QTc (Fridericia), ms", "axis_deg": "Axis, degr
 
 
 def examples(records: Records, waves: Path, evaluation: Path) -> Iterator[Section]:
-    if records.restricted or records.table.is_empty():
+    beating = records.table.filter(pl.read_parquet(waves / MEASUREMENTS_FILE, glob=False)["beats"] > 0)
+    if records.restricted or beating.is_empty():
         return
-    row = records.table.sort(pl.col("part") != TEST, maintain_order=True).row(0, named=True)
+    row = beating.sort(pl.col("part") != TEST, maintain_order=True).row(0, named=True)
     text = "The first test record, with the waves that the delineator found in each lead."
     yield Section("example", "A delineated record", text, _drawn(records, waves, row, 0))
     if not (evaluation / TALLIES_FILE).exists():

@@ -66,7 +66,8 @@ def list_signals(sources: Mapping[str, EcgFolder], restricted: bool) -> Signals:
     """Every record in the folders."""
     places = {}
     for name, source in sources.items():
-        listed = survey(source, restricted).listed
+        (contents := survey(source, restricted)).refuse_unmarked_mimic(name, restricted)
+        listed = contents.listed
         for record, path in listed.paths.items():
             places[name, record] = path.relative_to(source.path).as_posix(), listed.patients.get(record, record)
     return Signals(places, sources, restricted)

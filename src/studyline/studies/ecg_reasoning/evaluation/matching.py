@@ -11,7 +11,10 @@ _LETTER_LIST = re.compile(r"[\s(\[]*(?:options? )?([A-E](?:[\s,;&/)(]+(?:and )?[
 # "I think" names no lead.
 _LEAD = re.compile(r"\b(?:(?i:aV[RLF]|V[1-6])|III|II|(?<=[Ll]ead )I|(?<=[Ll]eads )I|I(?!'| (?!and\b|or\b)[a-z]))\b")
 # Nor is the "no" of "no doubt" an answer.
-_YES_OR_NO = re.compile(r"^\W*(yes|no)(?=\s*(?:$|[^\w\s-]|\n|-\s))|\b(yes|no)\W*$", re.IGNORECASE)
+_YES_OR_NO = re.compile(
+    r"^\W*(yes\b|no(?=\s*(?:$|[^\w\s-]|\n|-\s)|\s+(?:it|this|there|the|they)\b))|\b(yes|no)\W*$", re.IGNORECASE
+)
+_MORE_NEEDED = re.compile(r"(?<!no )(?<!without )further findings(?! are (?:not|un))", re.IGNORECASE)
 
 
 def chosen(asked: Question, reply: str) -> set[str] | None:
@@ -19,6 +22,8 @@ def chosen(asked: Question, reply: str) -> set[str] | None:
     whole = final(reply).replace("*", "")
     text = _CONCLUSION.split(whole)[-1].strip()
     by_letter = dict(zip(LETTERS, asked.options, strict=False))
+    if asked.question_type == "lead_grounding" and re.fullmatch(r"[A-E]{2,5}\.?", text):
+        text = " ".join(text.rstrip("."))
     if listed := _LETTER_LIST.fullmatch(text):
         letters = re.findall(r"\b[A-E]\b", listed[1].upper())
         found = {by_letter[each] for each in letters} if by_letter.keys() >= set(letters) else set()
@@ -45,9 +50,8 @@ def _leads(asked: Question, text: str) -> set[str]:
 
 def _quoted(asked: Question, text: str) -> set[str]:
     if YES in asked.options:
-        if FURTHER in asked.options and re.search(r"further findings", text, re.IGNORECASE):
-            return {FURTHER}
         said = _YES_OR_NO.search(text)
-        return {YES if (said[1] or said[2]).lower() == "yes" else NO} if said else set()
+        verdict = {YES if (said[1] or said[2]).lower() == "yes" else NO} if said else set()
+        return {FURTHER} if FURTHER in asked.options and verdict != {YES} and _MORE_NEEDED.search(text) else verdict
     inside = {option for option in asked.options if re.search(rf"(?<![\d.-]){re.escape(_plain(option))}", _plain(text))}
     return {one for one in inside if not any(one != other and _plain(one) in _plain(other) for other in inside)}

@@ -78,7 +78,8 @@ class _Scored:
         """Of several steps, their questions are pooled."""
         rows = self.tallies.filter(responder=responder, condition=condition)
         sums = rows.select(a=pl.sum_horizontal(*names), b=pl.sum_horizontal(f"{name}_of" for name in names)).to_numpy()
-        found = pooled(lambda each: each[0] / each[1], sums, rows["patient"].to_list(), self.resamples, self.seed)
+        patients, most = rows["patient"].to_list(), 4 if names == ("depth",) else 1
+        found = pooled(lambda each: each[0] / each[1], sums, patients, self.resamples, self.seed, (0, most))
         is_share = responder != FLOOR and names != ("depth",)
         return Resampled(
             found.value, found.resamples, rows.filter(sums[:, 1] > 0)["patient"].n_unique() if is_share else None
@@ -137,8 +138,8 @@ def _add_agreement(results: Results, rated: pl.DataFrame, resamples: int, seed: 
     ours, theirs = pl.col("present"), pl.col("rated")
     cells = rated.select(a=ours & theirs, b=theirs, c=~ours & ~theirs, d=~theirs).to_numpy().astype(np.float64)
 
-    def found(figure: Any) -> Estimate:
-        return pooled(figure, cells, rated["patient"].to_list(), resamples, seed).estimate()
+    def found(figure: Any, least: float = 0) -> Estimate:
+        return pooled(figure, cells, rated["patient"].to_list(), resamples, seed, (least, 1)).estimate()
 
     for name, first in (("sensitivity", 0), ("specificity", 2)):
         share = found(lambda sums, first=first: sums[first] / sums[first + 1])
@@ -147,5 +148,5 @@ def _add_agreement(results: Results, rated: pl.DataFrame, resamples: int, seed: 
         "The rules' diagnoses agree with the raters' (sensitivity + specificity − 1)",
         " and ".join(rated["source"].unique().sort()),
     )
-    youden = found(lambda sums: sums[0] / sums[1] + sums[2] / sums[3] - 1)
+    youden = found(lambda sums: sums[0] / sums[1] + sums[2] / sums[3] - 1, least=-1)
     results.claims.append(Claim.tested(text, youden, control="diagnoses at random", data=data))

@@ -17,7 +17,7 @@ from studyline.studies.ecg_reasoning.method.findings import premature_beat
 from studyline.studies.ecg_reasoning.method.quantities import QUANTITIES, Quantity, taller_lead
 from studyline.studies.ecg_reasoning.method.reading import Reading
 
-_CHOICES, _EDGE_SHARE = 4, 0.15
+_CHOICES, _EDGE_SHARE, _RANDOM_TRIES = 4, 0.15, 50
 _ON_A_BEAT = {"wide_qrs": "QRS duration", "long_pr": "PR interval"}
 _ON_A_BEAT |= dict.fromkeys(("left_axis", "right_axis", "axis_over_100", "axis_over_60"), "QRS axis")
 _HEIGHTS = {
@@ -39,6 +39,8 @@ def question(kind: Kind, text: str, offered: Sequence[str], *answer: str) -> Que
 
 def ranges_around(value: float, quantity: Quantity, rng: Generator) -> tuple[list[Span], Span]:
     """Adjacent ranges, and the one that holds the value. The grid moves by half a step to keep it clear of an edge."""
+    if quantity.unit == "mV" and value < _CHOICES * quantity.step:  # or the lowest range would mostly be right
+        quantity = quantity._replace(step=0.1 if value > _CHOICES * 0.1 else 0.04)
     steps, (least, most) = value / quantity.step, (-180, 180) if quantity.unit == "degrees" else (0, math.inf)
     shift = 0.5 * (min(steps % 1, -steps % 1) < _EDGE_SHARE)
     first = math.floor(steps - shift) + shift - rng.integers(_CHOICES) + 1
@@ -98,30 +100,29 @@ class Grounder:
         )
 
     def _wave(self, text: str, wave: str, right: list[Span]) -> tuple[Question, Span]:
-        """No wrong option touches any wave that could be taken for the right one."""
+        """No wrong option holds a wave that could be taken for the right one. All are as long, or length would tell."""
         reading = self.reading
-        rivals = {"QRS complex": reading.complexes, "P wave": reading.p_waves}.get(
-            wave, reading.t_waves if "T" in wave else right
-        )
-        waves = [*reading.p_waves, *reading.complexes, *reading.t_waves]
-        rests = [
-            Span(one.high + 0.02, min(other.low - 0.02, one.high + 0.17))
-            for one, other in zip(sorted(waves), sorted(waves)[1:], strict=False)
-        ]
-        pool = [
-            span
-            for span in (*waves, *(rests if "T" not in wave and "P" not in wave else ()))
-            if span.high - span.low >= 0.05
-        ]
-        pool = [span for span in pool if all(span.overlap(other) < 0.02 for other in (*rivals, *right))]
-        if not right or len(pool) < _CHOICES - 1:
+        if not right:
             raise UngroundableError
-        answer = right[self.rng.integers(len(right))]
-        offered = sorted([answer, *(pool[each] for each in self.rng.choice(len(pool), _CHOICES - 1, replace=False))])
-        shown = [options.time_option(span) for span in offered]
-        return question(
-            "wave_grounding", f"{text} The options are in seconds.", shown, options.time_option(answer)
-        ), answer
+        rivals = {"QRS complex": reading.complexes, "P wave": reading.p_waves}.get(
+            wave, reading.t_waves * ("T" in wave)
+        )
+        answer, seconds = right[self.rng.integers(len(right))], reading.ecg.length / reading.ecg.rate
+        middles = self.rng.permutation(
+            [sum(each) / 2 for each in (*reading.p_waves, *reading.complexes, *reading.t_waves)]
+        )
+        offered, length = [answer], answer.high - answer.low
+        for middle in (*middles, *self.rng.uniform(0, seconds, _RANDOM_TRIES)):
+            span = Span(middle - length / 2, middle + length / 2)
+            if 0 < span.low < seconds - length and all(
+                span.overlap(each) < 0.05 for each in (*rivals, *right, *offered)
+            ):
+                offered.append(span)
+            if len(offered) == _CHOICES:
+                shown = [options.time_option(span) for span in sorted(offered)]
+                text += " The options are in seconds."
+                return question("wave_grounding", text, shown, options.time_option(answer)), answer
+        raise UngroundableError
 
     def _height(self, wave: str, lead: str) -> Iterator[Question]:
         where = f"lead {lead}" if lead else "that lead"

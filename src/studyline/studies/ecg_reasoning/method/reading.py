@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from studyline.sources.ecg.calibration import spans
+from studyline.sources.ecg.gaps import with_gaps_marked
 from studyline.sources.ecg.leads import LEADS
 from studyline.sources.ecg.signal import Array, Ecg
 from studyline.studies.ecg_delineation import Delineator, measure
@@ -22,7 +23,7 @@ class Reading:
     """Beats are known by their places in `complexes`."""
 
     def __init__(self, ecg: Ecg, delineator: Delineator | None = None) -> None:
-        self.ecg, self.measured = ecg, measure(ecg, delineator)
+        self.ecg, self.measured = with_gaps_marked(ecg), measure(ecg, delineator)
         self.beats, self.summary = self.measured.beats, self.measured.summary
         self.complexes, self.p_waves, self.t_waves = (self._spans(wave) for wave in ("QRS", "P", "T"))
 
@@ -36,7 +37,7 @@ class Reading:
         whole = (spans(self.ecg.signal) > 0) & np.isfinite(self.ecg.signal).all(axis=1)
         faults = list(self.measured.cautions)
         if lacking := [lead for lead in LEADS if lead not in self.ecg.rows or not whole[self.ecg.rows[lead]]]:
-            faults.append(f"it needs all 12 leads, but {', '.join(lacking)} are missing, flat or broken off")
+            faults.append(f"it needs 12 whole leads. Missing, flat or with a gap: {', '.join(lacking)}")
         if len(self.complexes) < _FEWEST_BEATS:
             faults.append(f"it has fewer than {_FEWEST_BEATS} beats")
         return faults
