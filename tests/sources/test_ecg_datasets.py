@@ -60,7 +60,9 @@ def test_a_blank_is_not_read_and_an_empty_list_is_absent(folder):
         read(folder, raters=["thre"])
 
 
-@pytest.mark.parametrize("cell", ["[open('touched', 'w')]", "['AF'", "{'AF': 'perhaps'}", "None", "[0, 1, 0]"])
+@pytest.mark.parametrize(
+    "cell", ["[open('touched', 'w')]", "['AF'", "{'AF': 'perhaps'}", "None", "**['AF']**", "[0, 1, 0]"]
+)
 def test_a_literal_is_never_run(folder, cell, monkeypatch):
     monkeypatch.chdir(folder)
     (folder / "map_file.csv").write_text(f"ID;unified_decision\nsim00001;{cell}\n")
@@ -102,10 +104,11 @@ def test_raters_tables_go_by_record_or_by_place(tmp_path):
 
 
 def test_any_folder_takes_a_long_table_of_ratings(folder):
-    table = "record,patient,rater,abnormality,present\nsim00001,p1,one,AF,1\nsim00002,p1,one,AF,0\nlost,p2,one,AF,0\n"
+    table = "record,patient,rater,abnormality,present\nsim00001,p1,one,AF,1\nsim00002,p1,One,af,0\nlost,p2,one,AF,0\n"
     (folder / "data/ratings.csv").write_text(table)
     contents = read(folder / "data")
     assert (contents.layout, contents.absent, contents.listed.patients["sim00002"]) == ("wfdb", 1, "p1")
+    assert set(contents.listed.ratings.select("rater", "abnormality").rows()) == {("one", "AF")}
     (folder / "data/ratings.csv").write_text(table + "sim00001,p9,two,AF,1\n")
     with pytest.raises(InputError, match="one patient for each record"):
         read(folder / "data")

@@ -65,7 +65,7 @@ def from_beliefs(readings: Iterable[tuple[str, str, Beliefs]], source: str) -> p
 def literal(cell: str) -> Any:
     """Parsed, never run. Raises ValueError."""
     try:
-        return ast.literal_eval(cell.strip())
+        return ast.literal_eval(" ".join(cell.split()))
     except (SyntaxError, TypeError, MemoryError, RecursionError):
         raise ValueError from None
 
@@ -76,7 +76,7 @@ def beliefs_in(cell: str | None) -> Beliefs | None:
         return None
     if cell.strip().lower() == "none":  # Python's word for unread, and a person's for absent
         raise ValueError
-    found = literal(cell) if cell.strip()[0] in "[{(" else re.split(r"[,;|\n]", cell)
+    found = literal(cell) if re.search(r"[\[\]{}]|^\s*\(", cell) else re.split(r"[,;|\n]", cell)
     found = [found] if isinstance(found, str | int) else found
     if not isinstance(found, dict):
         if len(found) > 1 and all(each in (0, 1) for each in found):  # truths by place, without their names
@@ -143,6 +143,7 @@ def read_long_ratings(file: Path, source: EcgFolder, restricted: bool) -> Listed
     rows = _truths(
         table, ["record"], ["rater", "abnormality", *patient], ["present"], restricted, ("rater", "abnormality")
     )
+    rows = rows.with_columns(_in_one_spelling(rows["rater"]))
     raters = choose_raters(rows["rater"].unique(maintain_order=True).to_list(), source, table.name)
     chosen = rows.filter(pl.col("rater").is_in(list(raters))).with_columns(pl.col("rater").replace(raters))
     patients = _patients(rows.select("record", patient=patient[0]), table.name) if patient else {}
@@ -187,13 +188,15 @@ def _truths(
     return rows
 
 
+def _in_one_spelling(names: pl.Series) -> pl.Series:
+    """The first, of those that differ in case or spacing alone."""
+    firsts: dict[str, str] = {}
+    return names.replace({name: firsts.setdefault(fold_name(name), name) for name in names.unique(maintain_order=True)})
+
+
 def _tidy(long: pl.DataFrame, where: str) -> pl.DataFrame:
-    spellings: dict[str, str] = {}
-    names = {
-        name: spellings.setdefault(fold_name(name), name) for name in long["abnormality"].unique(maintain_order=True)
-    }
-    _check_count(len(spellings), where)
-    known = long.drop_nulls("belief").with_columns(pl.col("abnormality").replace(names), present=pl.col("belief") > 0)
+    known = long.with_columns(_in_one_spelling(long["abnormality"]), present=pl.col("belief") > 0).drop_nulls("belief")
+    _check_count(known["abnormality"].n_unique(), where)
     if known.select("record", "rater", "abnormality").is_duplicated().any():
         raise InputError(f"{where}: a rater has two rows for one record and abnormality. Keep one.")
     return known.select(RATINGS.names())
