@@ -29,7 +29,7 @@ def decode(probabilities: Array) -> Iterator[tuple[str, float, float]]:
         plateau = own[start:stop].max()  # a doubtful wave is no shorter for it
         before, after = own[max(0, start - _REACH) : middle], own[middle : stop + _REACH]
         onset, offset = middle - (before / plateau).sum(), middle + (after / plateau).sum()
-        yield str(CLASSES[label]), onset - 0.5, offset - 0.5
+        yield str(CLASSES[label]), float(onset) - 0.5, float(offset) - 0.5
 
 
 def _spans(labels: Array) -> list[tuple[int, int, int]]:
@@ -46,7 +46,7 @@ def _spans(labels: Array) -> list[tuple[int, int, int]]:
 
 def peak_of(wave: str, samples: Array, rate: float) -> int | None:
     """The inner sample farthest from the line between a wave's ends. None if it is flat, or has a gap."""
-    if len(samples) < 3 or not np.ptp(samples) > 0:
+    if len(samples) < 3 or not samples.max() > samples.min():
         return None
     if (width := round(_SMOOTHING_SECONDS[wave] * rate)) > 1:
         samples = uniform_filter1d(samples, width | 1, mode="nearest")

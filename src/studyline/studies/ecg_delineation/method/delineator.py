@@ -101,6 +101,7 @@ class Delineator:
         if not len(live):
             return pl.DataFrame(schema=FOUND)
         ratio = ratio_to(RATE_HZ, ecg.rate)
+        step = float(1 / ratio)
         inputs = features(resampled(ecg.signal[live], ratio))
         length, pooling = inputs.shape[1], torch.eye(len(live)) if self.leads_alone else torch.ones(1, len(live))
         with torch.inference_mode(), _one_thread():
@@ -108,7 +109,7 @@ class Delineator:
         for row, probabilities in zip(live.tolist(), logits[:, :length].softmax(-1).numpy(), strict=True):
             free = 0
             for wave, *ends in decode(probabilities):
-                onset, offset = max(free, round(ends[0] / ratio)), min(round(ends[1] / ratio), ecg.length - 1)
+                onset, offset = max(free, round(ends[0] * step)), min(round(ends[1] * step), ecg.length - 1)
                 if peak := peak_of(wave, ecg.signal[row, onset : offset + 1], ecg.rate):
                     rows.append((ecg.leads[row], wave, onset, onset + peak, free := offset))
         return pl.DataFrame(rows, FOUND, orient="row")
