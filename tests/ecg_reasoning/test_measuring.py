@@ -21,7 +21,7 @@ from studyline.studies.ecg_reasoning.data.criteria import CRITERIA
 from studyline.studies.ecg_reasoning.data.trees import follows_its_tree
 from studyline.studies.ecg_reasoning.evaluation.scoring import mark
 from studyline.studies.ecg_reasoning.evaluation.statements import CODES
-from studyline.studies.ecg_reasoning.method.building import balanced
+from studyline.studies.ecg_reasoning.method.building import balanced, build_sample
 from studyline.studies.ecg_reasoning.method.explaining import chain_of
 from studyline.studies.ecg_reasoning.method.findings import judge
 from studyline.studies.ecg_reasoning.method.grounding import ranges_around
@@ -95,6 +95,15 @@ def test_exactly_one_range_holds_a_value_also_at_an_edge(quantity, steps, seed, 
 def test_a_left_bundle_branch_block_gives_no_sample_of_infarction(readings, built):
     assert "do not hold" in str(chain_of(readings["CLBBB"], "anterior_myocardial_infarction"))
     assert not any("infarction" in each.metadata.target_dx for each in built if each.ecg[1] == "CLBBB")
+
+
+def test_both_loops_are_about_the_same_premature_beat(open_data):
+    reading = Reading(open_record(record_path(open_data / "ecg/ptbxl", 316)).read())  # it has one of each kind
+    for diagnosis in ("premature_atrial_complex", "premature_ventricular_complex"):
+        chain = chain_of(reading, diagnosis)
+        samples = [build_sample(reading, chain, ("ptbxl", "316"), seed) for seed in range(6)]
+        assert chain.present
+        assert all(completes(each, reading) for each in samples if each)
 
 
 def test_balancing_spreads_over_paths(built):

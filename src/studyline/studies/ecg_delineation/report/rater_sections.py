@@ -106,7 +106,7 @@ def _boundaries(dataset: str, subjects: pl.DataFrame, pairs: pl.DataFrame, rater
     text = (
         "Over the beats that two raters or more marked. Times count from the beat's peak, alpha is the interval one, "
         "and kappa has quadratic weights. A wave that a rater never marks, and a boundary that they left out, were "
-        "not read, and have no row. Where all raters find a wave in every beat, alpha and kappa are undefined."
+        "not read, and have no row. Where nearly every beat has a wave, one miss brings its alpha and kappa to 0."
     )
     return Section(f"marks_{dataset}", f"Agreement on boundaries: {dataset}", text, table=table)
 

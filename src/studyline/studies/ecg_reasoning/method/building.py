@@ -36,7 +36,7 @@ def build_sample(reading: Reading, chain: Chain, key: Key, seed: int) -> Sample 
     if chain.caution or any(link.finding.close for link in chain.links):
         return None
     rng = np.random.default_rng(assign_folds([(*key, chain.diagnosis)], 2**62, seed))
-    grounder, name = Grounder(reading, rng), title(chain.diagnosis)
+    grounder, name = Grounder(reading, chain.diagnosis, rng), title(chain.diagnosis)
     loops: list[Loop] = []
     for link in chain.links:
         try:

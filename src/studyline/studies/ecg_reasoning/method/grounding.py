@@ -16,6 +16,7 @@ from studyline.studies.ecg_reasoning.method.explaining import Link
 from studyline.studies.ecg_reasoning.method.findings import premature_beat
 from studyline.studies.ecg_reasoning.method.quantities import QUANTITIES, Quantity, taller_lead
 from studyline.studies.ecg_reasoning.method.reading import Reading
+from studyline.studies.ecg_reasoning.settings import Diagnosis
 
 _CHOICES, _EDGE_SHARE, _RANDOM_TRIES = 4, 0.15, 50
 _ON_A_BEAT = {"wide_qrs": "QRS duration", "long_pr": "PR interval"}
@@ -54,8 +55,10 @@ def ranges_around(value: float, quantity: Quantity, rng: Generator) -> tuple[lis
 
 
 class Grounder:
-    def __init__(self, reading: Reading, rng: Generator) -> None:
+    def __init__(self, reading: Reading, diagnosis: Diagnosis, rng: Generator) -> None:
         self.reading, self.rng = reading, rng
+        self.early = premature_beat(reading, wide=diagnosis == "premature_ventricular_complex")
+        """The premature beat that both loops are about, since an ECG may have either kind."""
 
     def ground(self, link: Link) -> Iterator[Question]:
         key, finding = link.criterion.key, link.finding
@@ -75,12 +78,13 @@ class Grounder:
         elif key == "slow" or (key == "dissociation" and finding.present):
             yield self._range("heart rate" if key == "slow" else "atrial rate")
         elif key.startswith("premature_"):
-            yield self._range(
-                "QRS duration", premature_beat(self.reading, wide=key == "premature_wide"), of="the premature beat's"
-            )
+            yield self._range("QRS duration", self.early, of="the premature beat's")
         elif key == "pause" and finding.present:
             yield self._pause()
-        elif finding.spans and finding.wave in ("premature beat", "non-conducted P wave"):
+        elif key == "premature" and self.early is not None:
+            beat = self.reading.complexes[self.early]
+            yield self._wave("Which stretch is a premature beat?", finding.wave, [beat], finding.spans)[0]
+        elif finding.wave == "non-conducted P wave":
             yield self._wave(f"Which stretch is a {finding.wave}?", finding.wave, finding.spans)[0]
 
     def _leads(self, link: Link) -> Question:
@@ -99,7 +103,7 @@ class Grounder:
             *answer,
         )
 
-    def _wave(self, text: str, wave: str, right: list[Span]) -> tuple[Question, Span]:
+    def _wave(self, text: str, wave: str, right: list[Span], alike: Sequence[Span] = ()) -> tuple[Question, Span]:
         """No wrong option holds a wave that could be taken for the right one. All are as long, or length would tell."""
         reading = self.reading
         if not right:
@@ -115,7 +119,7 @@ class Grounder:
         for middle in (*middles, *self.rng.uniform(0, seconds, _RANDOM_TRIES)):
             span = Span(middle - length / 2, middle + length / 2)
             if 0 < span.low < seconds - length and all(
-                span.overlap(each) < 0.05 for each in (*rivals, *right, *offered)
+                span.overlap(each) < 0.05 for each in (*rivals, *right, *alike, *offered)
             ):
                 offered.append(span)
             if len(offered) == _CHOICES:

@@ -136,7 +136,7 @@ def _example(samples: list[Sample], signals: Signals, weights: Path | None) -> I
         return
     chain = chain_of(reading, sample.metadata.target_dx)
     for number, link in enumerate(chain.links, 1):
-        opening = f"The measuring responder on {reading.ecg.name}. " * (number == 1)
+        opening = f"The measuring responder looks for {title(chain.diagnosis)} in {reading.ecg.name}. " * (number == 1)
         closing = f" {chain.verdict}. {chain.caution}".rstrip() * (number == len(chain.links))
-        heading = f"An explanation of {title(chain.diagnosis)}, step {number}"
+        heading = f"An explanation, step {number}"
         yield Section(f"example_{number}", heading, f"{opening}{link}{closing}", draw(reading.ecg, link))
