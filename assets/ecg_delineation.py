@@ -39,8 +39,8 @@ def simulated(context: Context, simulate: Simulation, seed: int) -> None:
 @asset(role="data")
 def records(context: Context, simulated: Folders, datasets: Datasets, split: Split) -> None:
     """Every record's part and checks, and the raters' marks and ratings."""
+    from studyline.sources.ecg.simulation import all_sources
     from studyline.studies.ecg_delineation.data.ingestion import ingest
-    from studyline.studies.ecg_delineation.data.records import all_sources
 
     found = ingest(all_sources(simulated, datasets), split, context.restricted, context.warnings)
     found.save(context.folder)
@@ -70,7 +70,8 @@ def delineator(
     context: Context, records: Path, simulated: Folders, datasets: Datasets, delineator: DelineatorTraining, seed: int
 ) -> None:
     """Weights trained on the reference marks of the training records."""
-    from studyline.studies.ecg_delineation.data.records import Records, all_sources
+    from studyline.sources.ecg.simulation import all_sources
+    from studyline.studies.ecg_delineation.data.records import Records
     from studyline.studies.ecg_delineation.method.training import store_delineator
 
     found = Records.load(records, all_sources(simulated, datasets), context.restricted)
@@ -80,7 +81,8 @@ def delineator(
 @asset(role="data")
 def waves(context: Context, records: Path, simulated: Folders, datasets: Datasets, delineator: Folders) -> None:
     """Every record's waves, measurements and median beat."""
-    from studyline.studies.ecg_delineation.data.records import Records, all_sources
+    from studyline.sources.ecg.simulation import all_sources
+    from studyline.studies.ecg_delineation.data.records import Records
     from studyline.studies.ecg_delineation.method.surveying import store_surveys
 
     found = Records.load(records, all_sources(simulated, datasets), context.restricted)
@@ -100,7 +102,8 @@ def model(
 ) -> None:
     """The delineator, with any classifier of abnormalities and its controls."""
     from studyline.evidence.validation import Validation
-    from studyline.studies.ecg_delineation.data.records import Records, all_sources
+    from studyline.sources.ecg.simulation import all_sources
+    from studyline.studies.ecg_delineation.data.records import Records
     from studyline.studies.ecg_delineation.evaluation.boundaries import store_validation
     from studyline.studies.ecg_delineation.method.delineator import Delineator
     from studyline.studies.ecg_delineation.method.fitting import store_classifiers
@@ -130,7 +133,8 @@ def evaluation(
     seed: int,
 ) -> None:
     """Boundaries and abnormalities on unseen patients, beside their controls, and the claims."""
-    from studyline.studies.ecg_delineation.data.records import Records, all_sources
+    from studyline.sources.ecg.simulation import all_sources
+    from studyline.studies.ecg_delineation.data.records import Records
     from studyline.studies.ecg_delineation.evaluation.results import evaluate
 
     found = Records.load(records, all_sources(simulated, datasets), context.restricted)
@@ -152,7 +156,8 @@ def report(
     provenance: Provenance,
 ) -> None:
     """One HTML page, with its figures and tables beside it for a paper."""
-    from studyline.studies.ecg_delineation.data.records import Records, all_sources
+    from studyline.sources.ecg.simulation import all_sources
+    from studyline.studies.ecg_delineation.data.records import Records
     from studyline.studies.ecg_delineation.report.page import write
 
     found = Records.load(records, all_sources(simulated, datasets), context.restricted)

@@ -39,7 +39,7 @@ def questions(
     seed: int,
 ) -> None:
     """The samples to ask, in the released format: given, or built from the ECGs' measurements."""
-    from studyline.studies.ecg_reasoning.data.signals import all_sources
+    from studyline.sources.ecg.simulation import all_sources
     from studyline.studies.ecg_reasoning.method.collecting import store_built, store_given
 
     sources = all_sources(simulated, ecgs)
@@ -63,8 +63,9 @@ def measuring(
     context: Context, questions: Path, simulated: Folders, ecgs: Ecgs, delineator: Path | None, seed: int
 ) -> None:
     """The measuring responder's replies, on each sample's ECG and on another patient's."""
+    from studyline.sources.ecg.simulation import all_sources
     from studyline.studies.ecg_reasoning.data.samples import SAMPLES, read_samples
-    from studyline.studies.ecg_reasoning.data.signals import Signals, all_sources
+    from studyline.studies.ecg_reasoning.data.signals import Signals
     from studyline.studies.ecg_reasoning.method.answering import store_measured
 
     signals = Signals.load(questions, all_sources(simulated, ecgs), context.restricted)
@@ -86,8 +87,9 @@ def answers(
 ) -> None:
     """One model's replies, on each sample's chart and on another patient's."""
     from studyline.learning.language.client import Client
+    from studyline.sources.ecg.simulation import all_sources
     from studyline.studies.ecg_reasoning.data.samples import SAMPLES, read_samples
-    from studyline.studies.ecg_reasoning.data.signals import Signals, all_sources
+    from studyline.studies.ecg_reasoning.data.signals import Signals
     from studyline.studies.ecg_reasoning.method.answering import store_replies
 
     signals = Signals.load(questions, all_sources(simulated, ecgs), context.restricted)
@@ -115,7 +117,8 @@ def evaluation(
     seed: int,
 ) -> None:
     """Completion, Depth and each step's accuracy, beside the floor, and the claims."""
-    from studyline.studies.ecg_reasoning.data.signals import Signals, all_sources
+    from studyline.sources.ecg.simulation import all_sources
+    from studyline.studies.ecg_reasoning.data.signals import Signals
     from studyline.studies.ecg_reasoning.evaluation.results import evaluate
 
     responders = {MEASURING: measuring} | {name: folder for (name,), folder in answers.items()}
@@ -134,7 +137,8 @@ def report(
     provenance: Provenance,
 ) -> None:
     """One HTML page, with its figures and tables beside it for a paper."""
-    from studyline.studies.ecg_reasoning.data.signals import Signals, all_sources
+    from studyline.sources.ecg.simulation import all_sources
+    from studyline.studies.ecg_reasoning.data.signals import Signals
     from studyline.studies.ecg_reasoning.report.page import write
 
     signals = Signals.load(questions, all_sources(simulated, ecgs), context.restricted)

@@ -1,7 +1,8 @@
 """Reading YAML with messages for its writer, and writing it."""
 
 import io
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from functools import lru_cache
 from pathlib import Path
@@ -59,3 +60,8 @@ def dump_yaml(document: Any) -> str:
     yaml.default_flow_style, yaml.representer.sort_base_mapping_type_on_output = False, False
     yaml.dump(document, text)
     return text.getvalue()
+
+
+def key_lines(keys: Mapping[str, object], indent: int) -> str:
+    """For a drafted file, with each value on its key's line."""
+    return "\n".join(f"{' ' * indent}{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in keys.items())

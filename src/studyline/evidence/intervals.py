@@ -1,6 +1,6 @@
 """95% intervals over whole units, such as people. Differences between methods are paired."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -60,9 +60,7 @@ class Bootstrap:
 
     def __init__(self, units: ArrayLike, resamples: int, seed: int) -> None:
         _, self._unit, self._sizes = np.unique(units, return_inverse=True, return_counts=True)
-        rng, count = np.random.default_rng(seed), len(self._sizes)
-        draws = (np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(resamples))
-        self._copies = [drawn.astype(np.uint8) for drawn in draws]
+        self._copies = [drawn.astype(np.uint8) for drawn in _draws(len(self._sizes), resamples, seed)]
 
     def __call__(self, statistic: Statistic, among: NDArray[np.bool_] | None = None) -> Resampled:
         """`among` marks the rows that the statistic uses. A unit's weight is then shared among those alone."""
@@ -96,13 +94,19 @@ def pooled(
     """
     names, unit = np.unique(units, return_inverse=True)
     np.add.at(sums := np.zeros((len(names), np.shape(counts)[1])), unit, counts)
-    rng, count = np.random.default_rng(seed), len(names)
-    drawn = np.array([np.bincount(rng.integers(count, size=count), minlength=count) @ sums for _ in range(resamples)])
+    count = len(names)
+    drawn = np.array([copies @ sums for copies in _draws(count, resamples, seed)])
     with np.errstate(invalid="ignore", divide="ignore"):
         found = Resampled(float(figure(sums.sum(0))), figure(drawn.T))
     if count < _FEWEST_POOLED:
         return found.without_interval()
     return Resampled(found.value, found.widened(count).resamples.clip(*within))
+
+
+def _draws(units: int, resamples: int, seed: int) -> Iterator[NDArray[np.intp]]:
+    """How often each unit is drawn, in each resample."""
+    rng = np.random.default_rng(seed)
+    return (np.bincount(rng.integers(units, size=units), minlength=units) for _ in range(resamples))
 
 
 def student_quantile(degrees: float, level: float = 0.975) -> float:

@@ -15,6 +15,7 @@ from tqdm import tqdm
 
 from studyline.errors import InputError
 from studyline.kept import NOTHING_KEPT, Kept
+from studyline.learning.threads import torch_threads
 from studyline.progress import counter
 from studyline.settings import Compute
 
@@ -28,16 +29,13 @@ def repeatable(seed: int, compute: Compute) -> Iterator[None]:
     """Fix torch's seed and the number of threads, and give the caller's back afterwards."""
     if compute.device == "cuda" and not torch.cuda.is_available():
         raise InputError("compute.device: torch finds no CUDA device here. Set it to cpu.")
-    threads = torch.get_num_threads()
-    torch.set_num_threads(compute.threads)
     flushing = torch.tensor(1e-40).item() == 0  # torch cannot be asked
     torch.set_flush_denormal(True)  # vanishing probabilities are otherwise slow to multiply on some CPUs
     try:
-        with torch.random.fork_rng(), threadpool_limits(compute.threads):
+        with torch_threads(compute.threads), torch.random.fork_rng(), threadpool_limits(compute.threads):
             torch.manual_seed(seed)
             yield
     finally:
-        torch.set_num_threads(threads)
         torch.set_flush_denormal(flushing)
 
 

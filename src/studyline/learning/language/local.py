@@ -18,6 +18,7 @@ from studyline.errors import InputError
 from studyline.learning.language.messages import Prompt, Reply
 from studyline.learning.language.prefixes import Prefixes
 from studyline.learning.language.settings import LanguageModel
+from studyline.learning.threads import torch_threads
 from studyline.settings import Compute
 
 _FILES_ONLY: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
@@ -170,14 +171,13 @@ def _open(image: bytes) -> Image.Image:
 def _quietly(compute: Compute) -> Iterator[None]:
     """Set the threads and hide transformers' bars and advice, and give the caller's own back afterwards."""
     logs = transformers.logging
-    threads, verbosity, bars = torch.get_num_threads(), logs.get_verbosity(), logs.is_progress_bar_enabled()
-    torch.set_num_threads(compute.threads)
+    verbosity, bars = logs.get_verbosity(), logs.is_progress_bar_enabled()
     logs.set_verbosity_error()
     logs.disable_progress_bar()
     try:
-        yield
+        with torch_threads(compute.threads):
+            yield
     finally:
-        torch.set_num_threads(threads)
         logs.set_verbosity(verbosity)
         if bars:
             logs.enable_progress_bar()

@@ -68,3 +68,9 @@ def spread(marks: pl.DataFrame, leads: Iterable[str]) -> pl.DataFrame:
     """With a copy, for each lead, of the marks that hold for all."""
     shared = marks.filter(pl.col("lead").is_null())
     return pl.concat([marks.drop_nulls("lead"), *(shared.with_columns(lead=pl.lit(lead)) for lead in leads)])
+
+
+def stretches(marks: pl.DataFrame) -> pl.DataFrame:
+    """The `first` and `last` mark of each of one lead's stretches, in order."""
+    ends = {"first": pl.coalesce("onset", "peak").min(), "last": pl.coalesce("offset", "peak").max()}
+    return marks.group_by("stretch").agg(**ends).drop("stretch").sort("first")

@@ -100,13 +100,15 @@ def opening(record: Record | Ecg) -> Ecg:
 
 def first_signal(record: Record | Ecg) -> tuple[int, Ecg]:
     """The first ten seconds that are mostly signal, on which the checks are made, and the sample where they start."""
-    length, best = round(_WINDOW_SECONDS * record.rate), (-1.0, 0, opening(record))
-    for start in range(0, min(record.length, _MOST_WINDOWS * length), length):
+    length, best = round(_WINDOW_SECONDS * record.rate), None
+    for start in range(0, min(max(record.length, 1), _MOST_WINDOWS * length), length):
         ecg = with_gaps_marked(record.read(start, start + length))
-        if (known := np.isfinite(ecg.signal).any(axis=0).sum() / length) > best[0]:
+        known = np.isfinite(ecg.signal).any(axis=0).sum() / length
+        if best is None or known > best[0]:
             best = known, start, ecg
         if known > 0.8:
             break
+    assert best
     return best[1:]
 
 

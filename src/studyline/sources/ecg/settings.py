@@ -7,6 +7,7 @@ from pydantic import Field
 from studyline.settings import InputPath, Names, Settings
 from studyline.sources.settings import Notation
 
+SIMULATED = "simulated"
 Layout = Literal["ludb", "qtdb", "ptbxl", "multi_expert", "isp", "wfdb", "rater_tables"]
 
 

@@ -16,7 +16,7 @@ from studyline.sources.ecg.leads import standard_name
 Array = NDArray[np.float64]
 RATES_HZ = (50, 20_000)
 MOST_LEADS = 32
-_DIGEST_SECONDS = 10
+_DIGEST_SECONDS, _LEVEL_SECONDS = 10, 0.016
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,11 @@ class Ecg:
     def read(self, start: int = 0, stop: int | None = None) -> Self:
         """A stretch, in samples, as a record on disk gives one."""
         return replace(self, signal=self.signal[:, start:stop])
+
+
+def isoelectric(ecg: Ecg, onset: int) -> Array:
+    """Each lead's level just before a complex, from which its heights count."""
+    return np.asarray(ecg.signal[:, max(0, onset - round(_LEVEL_SECONDS * ecg.rate)) : onset + 1].mean(axis=1))
 
 
 def check_form(name: str, rate: float, leads: Sequence[str]) -> None:

@@ -1,6 +1,6 @@
 """Simulated 12-lead records and their simulated raters, written in the multi-expert layout."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.random import Generator
 from studyline.sources.ecg.leads import LEADS
 from studyline.sources.ecg.marks import Wave
 from studyline.sources.ecg.multi_expert import TABLE
-from studyline.sources.ecg.settings import EcgFolder, Simulation
+from studyline.sources.ecg.settings import SIMULATED, EcgFolder, Simulation
 from studyline.sources.ecg.shapes import ECTOPIC, NORMAL, P_WAVE, SHAPES, Lobe
 from studyline.sources.ecg.signal import Array, Ecg
 
@@ -24,6 +24,11 @@ _SYMBOLS = {"P": "p", "QRS": "N", "T": "t"}
 def as_source(folder: Path) -> EcgFolder:
     marks: dict[str, tuple[str, ...]] = {rater: (f"ii={extension}",) for rater, (extension, _) in _MARKERS.items()}
     return EcgFolder.model_construct(path=folder, marks=marks)
+
+
+def all_sources(simulated: Mapping[tuple[str, ...], Path], given: Mapping[str, EcgFolder]) -> dict[str, EcgFolder]:
+    """A pipeline's folders, after that of any simulated records."""
+    return ({SIMULATED: as_source(simulated[()])} if simulated else {}) | dict(given)
 
 
 def simulate_ecg(

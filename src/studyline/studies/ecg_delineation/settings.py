@@ -6,9 +6,8 @@ from pydantic import Field, model_validator
 
 from studyline.sections import ItemName
 from studyline.settings import Names, PipelineSettings, Settings
-from studyline.sources.ecg.settings import EcgFolder, Simulation, restricting_mimic
+from studyline.sources.ecg.settings import SIMULATED, EcgFolder, Simulation, restricting_mimic
 
-SIMULATED = "simulated"
 Target = Literal["soft", "consensus", "dawid_skene", "one_rater"]
 
 

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from studyline.learning.language.settings import LanguageModel, refuse_unapproved
 from studyline.sections import ItemName
 from studyline.settings import InputPath, Names, PipelineSettings, Settings
-from studyline.sources.ecg.settings import EcgFolder, Simulation, restricting_mimic
+from studyline.sources.ecg.settings import SIMULATED, EcgFolder, Simulation, restricting_mimic
 
 Diagnosis = Literal[
     "first_degree_av_block",
@@ -29,7 +29,7 @@ Diagnosis = Literal[
     "lateral_ischemia",
 ]
 DIAGNOSES: tuple[Diagnosis, ...] = get_args(Diagnosis)
-SIMULATED, PTBXL, MIMIC = "simulated", "ptbxl", "mimic_iv_ecg"
+PTBXL, MIMIC = "ptbxl", "mimic_iv_ecg"
 MEASURING, FLOOR = "measuring", "floor"
 
 

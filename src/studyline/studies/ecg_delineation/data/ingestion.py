@@ -37,7 +37,7 @@ def ingest(sources: Mapping[str, EcgFolder], split: Split, restricted: bool, war
         patient = pl.col("record").replace(contents.listed.patients)
         ratings = contents.listed.ratings.with_columns(patient=patient)
         parts.append([each.select(pl.lit(name).alias("dataset"), pl.all()) for each in (table, marks, ratings)])
-        datasets[name] = Described(layout=contents.layout, reference=marks["rater"].first() and _first(contents, marks))
+        datasets[name] = Described(layout=contents.layout, reference=_reference(contents, marks))
         warnings.extend(f"{name}: {each}" for each in _cautions(contents, table, marks))
     table, marks, ratings = (pl.concat(each) for each in zip(*parts, strict=True))
     return Records(table, marks, ratings, datasets, sources, restricted)
@@ -77,8 +77,10 @@ def _measured(record: Record) -> dict[str, Any]:
     }
 
 
-def _first(contents: Contents, marks: pl.DataFrame) -> Any:
-    return next((rater for rater in contents.extensions if rater in marks["rater"]), marks["rater"][0])
+def _reference(contents: Contents, marks: pl.DataFrame) -> str | None:
+    """The first rater who has marks."""
+    raters = marks["rater"].unique(maintain_order=True).to_list()
+    return next((rater for rater in (*contents.extensions, *raters) if rater in raters), None)
 
 
 def _cautions(contents: Contents, table: pl.DataFrame, marks: pl.DataFrame) -> Iterator[str]:

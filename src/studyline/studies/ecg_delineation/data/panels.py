@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from studyline.sources.ecg.marks import BOUNDARIES
+from studyline.sources.ecg.marks import BOUNDARIES, WAVES
 from studyline.sources.ecg.signal import Array
 from studyline.studies.ecg_delineation.data.matching import pair
 
@@ -56,7 +56,7 @@ def wave_panels(marks: pl.DataFrame, records: pl.DataFrame, tolerance_ms: float)
     matched = [_matched(each, tolerance_ms) for each in beats.partition_by("record", "lead")]
     keys = ["record", "patient", "lead", "beat"]
     beats = pl.concat(matched).with_columns(anchor=pl.mean("QRS peak").over(keys))
-    for wave in ("P", "QRS", "T"):
+    for wave in WAVES:
         seen = pl.col(f"{wave} peak").is_not_null()
         if wave != "QRS" and (looked := beats.filter(seen.any().over("rater"))).height:
             yield Panel.of(f"{wave} wave", looked.with_columns(seen=seen), keys, "seen")

@@ -11,8 +11,6 @@ from pydantic import BaseModel, TypeAdapter
 from studyline.sources.ecg.ratings import DECISION
 from studyline.sources.ecg.records import Record, open_record
 from studyline.sources.ecg.settings import EcgFolder
-from studyline.sources.ecg.simulation import as_source
-from studyline.studies.ecg_delineation.settings import SIMULATED
 
 KEY = ("dataset", "record")
 TRAINING, VALIDATION, TEST = "training", "validation", "test"
@@ -66,10 +64,6 @@ class Records:
         table, marks, ratings = (pl.read_parquet(folder / f"{name}.parquet", glob=False) for name in _TABLES)
         datasets = TypeAdapter(dict[str, Described]).validate_json((folder / _DESCRIPTION).read_bytes())
         return cls(table, marks, ratings, datasets, sources or {}, restricted)
-
-
-def all_sources(simulated: Mapping[tuple[str, ...], Path], datasets: Mapping[str, EcgFolder]) -> dict[str, EcgFolder]:
-    return ({SIMULATED: as_source(simulated[()])} if simulated else {}) | dict(datasets)
 
 
 def shown_name(dataset: str, record: str, number: int, restricted: bool) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from studyline.evidence.validation import Validation
-from studyline.sources.ecg.marks import BOUNDARIES, WAVES, spread
+from studyline.sources.ecg.marks import BOUNDARIES, WAVES, spread, stretches
 from studyline.sources.ecg.records import Record
 from studyline.sources.ecg.signal import Array
 from studyline.studies.ecg_delineation.data.matching import pair
@@ -33,8 +33,7 @@ def tally(record: Record, marks: pl.DataFrame, found: pl.DataFrame, tolerance_ms
 
 
 def _tally_lead(marked: pl.DataFrame, found: pl.DataFrame, ms: float, tolerance: float) -> Iterator[tuple[Any, ...]]:
-    ends = {"first": pl.coalesce("onset", "peak").min(), "last": pl.coalesce("offset", "peak").max()}
-    firsts, lasts = (ms * each for each in marked.group_by("stretch").agg(**ends).sort("first")[:, 1:].to_numpy().T)
+    firsts, lasts = ms * stretches(marked).to_numpy().T
     for wave in WAVES:
         theirs, ours = (_times(table, wave, ms) for table in (marked, found))
         for boundary in BOUNDARIES:

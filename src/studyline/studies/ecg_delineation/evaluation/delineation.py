@@ -18,7 +18,8 @@ from studyline.studies.ecg_delineation.evaluation.baseline import FixedOffsets
 from studyline.studies.ecg_delineation.evaluation.boundaries import TALLIES, figures, tally, unseen
 from studyline.studies.ecg_delineation.evaluation.names import metric_name
 from studyline.studies.ecg_delineation.method.beats import across_leads, beats_of
-from studyline.studies.ecg_delineation.method.delineator import Delineator
+from studyline.studies.ecg_delineation.method.delineator import FOUND, Delineator
+from studyline.studies.ecg_delineation.method.surveying import WAVES_FILE
 from studyline.studies.ecg_delineation.settings import Evaluation
 
 TALLIES_FILE, INTERVALS_FILE = "tallies.parquet", "intervals.parquet"
@@ -34,7 +35,13 @@ _MEANINGS = {"f1": "F1 in per cent", "sd_ms": "SD of the error in ms", "mean_ms"
 
 
 def score_delineation(
-    folder: Path, records: Records, own: Path | None, evaluation: Evaluation, seed: int, warnings: list[str]
+    folder: Path,
+    records: Records,
+    own: Path | None,
+    waves: Path,
+    evaluation: Evaluation,
+    seed: int,
+    warnings: list[str],
 ) -> Results:
     """`own` holds weights that were trained here. Without any, every marked record can be scored."""
     ours, shipped = Delineator.load(own), Delineator.load()
@@ -49,14 +56,17 @@ def score_delineation(
     controls = {"leads_alone": Delineator(ours.network, leads_alone=True)}
     if own and unseen(rows, shipped).height == rows.height:
         controls["shipped"] = shipped
+    scored_waves = pl.scan_parquet(waves / WAVES_FILE, glob=False).join(rows.lazy(), KEY, "semi", maintain_order="left")
+    stored = scored_waves.collect().partition_by(*KEY, as_dict=True, include_key=False)
     tallies, intervals = [], []
     for row, record, marks in counter("scoring", "record", records.marked(rows), total=rows.height):
-        found = {name: each.delineate(record) for name, each in ({OURS: ours} | controls).items()}
+        found = {OURS: stored.get((row["dataset"], row["record"]), pl.DataFrame(schema=FOUND))}
+        found |= {name: each.delineate(record) for name, each in controls.items()}
         found["fixed_offsets"] = baseline.delineate(record, *marks.select(a=pl.min("peak"), b=pl.max("peak")).row(0))
         about = [pl.lit(row[name]).alias(name) for name in (*KEY, "patient")]
-        for method, waves in found.items():
+        for method, each in found.items():
             tallies.append(
-                tally(record, marks, waves, evaluation.tolerance_ms).with_columns(*about, method=pl.lit(method))
+                tally(record, marks, each, evaluation.tolerance_ms).with_columns(*about, method=pl.lit(method))
             )
         intervals.append(_intervals(record, marks, found[OURS], evaluation.tolerance_ms).with_columns(about))
     results = Results(metrics={}, claims=[])

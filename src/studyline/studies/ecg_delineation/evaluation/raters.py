@@ -21,8 +21,7 @@ from studyline.studies.ecg_delineation.method import agreement
 from studyline.studies.ecg_delineation.settings import Evaluation
 
 ABNORMALITY, WAVE, BOUNDARY = "abnormality", "wave", "boundary"
-TABLES = ("subjects", "pairs", "raters", "posteriors", "reread")
-_RELIABLE = 0.667  # Krippendorff's least for even a tentative conclusion
+RELIABLE = 0.667  # Krippendorff's least for even a tentative conclusion
 _ALPHA_SPREAD, _REREAD_SHARE = 0.1, 0.1
 Row = dict[str, Any]
 
@@ -87,7 +86,7 @@ class Agreement:
         mean = Resampled.of(lambda *each: np.nanmean(each, axis=0), *alphas).estimate()
         self.metrics[metric_name(dataset, "alpha")] = mean.as_metric(f"Mean alpha of the abnormalities in {dataset}")
         text = "The raters agree on abnormalities well enough to build on (mean alpha)"
-        self.claims.append(Claim.tested(text, mean, control="chance agreement", data=dataset, above=_RELIABLE))
+        self.claims.append(Claim.tested(text, mean, control="chance agreement", data=dataset, above=RELIABLE))
         if gaps := [one - other for one, other in combinations(alphas, 2)]:
             spread = simultaneous(max(abs(gap.value) for gap in gaps), gaps)
             text = "Some abnormalities are harder to agree on than others (the widest gap in alpha)"

@@ -3,12 +3,13 @@
 from pathlib import Path
 
 from studyline.evidence.results import Claim, Results
+from studyline.sources.ecg.settings import SIMULATED
 from studyline.studies.ecg_delineation.data.records import Records
 from studyline.studies.ecg_delineation.evaluation.classification import score_classifier
 from studyline.studies.ecg_delineation.evaluation.delineation import score_delineation
 from studyline.studies.ecg_delineation.method.classifier import CLASSIFIER
 from studyline.studies.ecg_delineation.method.surveying import load_portraits
-from studyline.studies.ecg_delineation.settings import SIMULATED, Evaluation
+from studyline.studies.ecg_delineation.settings import Evaluation
 
 
 def evaluate(
@@ -23,7 +24,7 @@ def evaluate(
 ) -> list[str]:
     """Returns warnings."""
     warnings: list[str] = []
-    parts = [score_delineation(folder, records, own, evaluation, seed, warnings), Results.load(agreement)]
+    parts = [score_delineation(folder, records, own, waves, evaluation, seed, warnings), Results.load(agreement)]
     if (model / CLASSIFIER).exists():
         parts.append(score_classifier(folder, records, load_portraits(waves), model, evaluation, seed))
         if not parts[-1].metrics:

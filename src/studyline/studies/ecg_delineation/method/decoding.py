@@ -19,14 +19,11 @@ def decode(probabilities: Array) -> Iterator[tuple[str, float, float]]:
     A boundary is the mean of its posterior, found by summing the wave's probability across it. That errs less than
     the place where the likeliest class changes.
     """
-    spans = _spans(probabilities.argmax(1))
-    peaks = [probabilities[start:stop, label].max() for label, start, stop in spans]
-    spans = [span for span, peak in zip(spans, peaks, strict=True) if peak >= _LEAST_CERTAINTY]
-    for label, start, stop in spans:
-        if start == 0 or stop == len(probabilities):
-            continue
+    for label, start, stop in _spans(probabilities.argmax(1)):
         middle, own = (start + stop) // 2, probabilities[:, label]
         plateau = own[start:stop].max()  # a doubtful wave is no shorter for it
+        if plateau < _LEAST_CERTAINTY or start == 0 or stop == len(probabilities):
+            continue
         before, after = own[max(0, start - _REACH) : middle], own[middle : stop + _REACH]
         onset, offset = middle - (before / plateau).sum(), middle + (after / plateau).sum()
         yield str(CLASSES[label]), float(onset) - 0.5, float(offset) - 0.5

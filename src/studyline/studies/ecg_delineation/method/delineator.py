@@ -1,7 +1,6 @@
 """Finding the waves of a record of any length, rate and set of leads."""
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from math import ceil, gcd
 from pathlib import Path
@@ -13,6 +12,7 @@ import torch
 from pydantic import BaseModel, Field
 
 from studyline.errors import InputError
+from studyline.learning.threads import torch_threads
 from studyline.learning.weights import load_weights, save_weights
 from studyline.progress import counter
 from studyline.sources.ecg.calibration import spans
@@ -64,7 +64,7 @@ class Delineator:
     @classmethod
     def load(cls, path: Path | str | None = None) -> Self:
         """The shipped weights, or those of a pipeline's `model` folder."""
-        file = Path(__file__).with_name("delineator.safetensors") if path is None else Path(path)
+        file = Path(__file__).with_name(WEIGHTS) if path is None else Path(path)
         file = file / WEIGHTS if file.is_dir() else file
         tensors, description = load_weights(file, _Description, "the weights of an ECG delineator")
         try:
@@ -104,7 +104,7 @@ class Delineator:
         step = float(1 / ratio)
         inputs = features(resampled(ecg.signal[live], ratio))
         length, pooling = inputs.shape[1], torch.eye(len(live)) if self.leads_alone else torch.ones(1, len(live))
-        with torch.inference_mode(), _one_thread():
+        with torch.inference_mode(), torch_threads(1):  # the layers are too small for more to help
             logits = self.network(torch.nn.functional.pad(inputs, (0, 0, 0, -length % STRIDE)), pooling)
         for row, probabilities in zip(live.tolist(), logits[:, :length].softmax(-1).numpy(), strict=True):
             free = 0
@@ -113,17 +113,6 @@ class Delineator:
                 if peak := peak_of(wave, ecg.signal[row, onset : offset + 1], ecg.rate):
                     rows.append((ecg.leads[row], wave, onset, onset + peak, free := offset))
         return pl.DataFrame(rows, FOUND, orient="row")
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """The layers are too small to share. More threads only wait for each other."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
 
 
 def opened(source: Source) -> Ecg | Record:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from studyline.sources.ecg.marks import spread
+from studyline.sources.ecg.marks import spread, stretches
 from studyline.sources.ecg.records import Record, first_signal
 from studyline.studies.ecg_delineation.method.model import CLASSES, RATE_HZ
 from studyline.studies.ecg_delineation.method.rates import ratio_to, resampled
@@ -50,8 +50,7 @@ def _labels(marks: pl.DataFrame, length: int) -> Labels:
     def fill(start: int, stop: int, label: int) -> None:
         labels[max(0, start) : max(0, stop)] = label
 
-    ends = {"a": pl.coalesce("onset", "peak").min(), "b": pl.coalesce("offset", "peak").max()}
-    for _, first, last in marks.group_by("stretch").agg(**ends).iter_rows():
+    for first, last in stretches(marks).iter_rows():
         fill(first, last, NONE)
     waves = marks.select("wave", "onset", "peak", "offset").rows()
     for _, onset, peak, offset in waves:

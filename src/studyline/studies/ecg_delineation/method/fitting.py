@@ -54,7 +54,8 @@ def store_classifiers(
         labels_of(records.ratings, rows, names, course.labels),
     )
     for target in dict.fromkeys([course.labels, *course.controls]):
-        labels, is_main = labels_of(records.ratings, rows, names, target), target == course.labels
+        is_main = target == course.labels
+        labels = main if is_main else labels_of(records.ratings, rows, names, target)
         if not is_main and np.allclose(labels, main, equal_nan=True):
             continue
         classifier, curves[target] = train_classifier(

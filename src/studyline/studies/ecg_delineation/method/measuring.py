@@ -9,14 +9,13 @@ import polars as pl
 
 from studyline.sources.ecg import calibration
 from studyline.sources.ecg.records import first_signal
-from studyline.sources.ecg.signal import Array, Ecg
+from studyline.sources.ecg.signal import Array, Ecg, isoelectric
 from studyline.studies.ecg_delineation.method.beats import across_leads, beats_of, leads_at_hand
 from studyline.studies.ecg_delineation.method.delineator import Block, Delineator, Source, opened
 
 MEASUREMENTS = ("rate_bpm", "pr_ms", "qrs_ms", "qt_ms", "qtc_bazett_ms", "qtc_fridericia_ms", "axis_deg")
 _LONGEST_RR_MS = 6000  # in a longer one, the signal is more likely noise than the heart still
 _STEADY_PR_MS = 60
-_LEVEL_SECONDS = 0.016
 
 
 @dataclass(frozen=True)
@@ -68,11 +67,6 @@ def _without_broken_cycles(beats: pl.DataFrame, block: Block) -> pl.DataFrame:
     """A gap may hide a beat, so an RR interval across one is unknown."""
     lost = np.cumsum(leads_at_hand(block.waves, block.ecg) == 0)[beats["qrs_onset"].to_numpy()]
     return beats.with_columns(pl.when(pl.Series(np.diff(lost, prepend=-1) == 0)).then("rr_ms"))
-
-
-def isoelectric(ecg: Ecg, onset: int) -> Array:
-    """Each lead's level just before a complex, from which its heights count."""
-    return np.asarray(ecg.signal[:, max(0, onset - round(_LEVEL_SECONDS * ecg.rate)) : onset + 1].mean(axis=1))
 
 
 def _axes(ecg: Ecg, beats: pl.DataFrame) -> Array:

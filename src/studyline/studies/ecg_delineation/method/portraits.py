@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 
 from studyline.sources.ecg.calibration import LIMB_FROM_I_AND_II
 from studyline.sources.ecg.leads import LEADS
-from studyline.sources.ecg.signal import Array, Ecg
-from studyline.studies.ecg_delineation.method.measuring import Measured, isoelectric
+from studyline.sources.ecg.signal import Array, Ecg, isoelectric
+from studyline.studies.ecg_delineation.method.measuring import Measured
 
 BEAT_HZ, BEAT_LENGTH, _BEFORE = 125, 112, 40
 _FEWEST_BEATS = 2

@@ -7,9 +7,10 @@ from studyline.evidence.provenance import Provenance
 from studyline.evidence.report import Section, write_report
 from studyline.evidence.results import Results
 from studyline.sources.ecg.calibration import MOST_RESIDUAL
+from studyline.sources.ecg.settings import SIMULATED
 from studyline.studies.ecg_delineation.data.records import TEST, TRAINING, VALIDATION, Records
 from studyline.studies.ecg_delineation.report import classifier_sections, rater_sections, wave_sections
-from studyline.studies.ecg_delineation.settings import SIMULATED, EcgDelineationSettings
+from studyline.studies.ecg_delineation.settings import EcgDelineationSettings
 
 _HEADLINE = {
     "delineator.f1": "F1 of boundaries, %",

@@ -12,6 +12,7 @@ from studyline.errors import InputError, suggestion
 from studyline.evidence.figures import PALETTE, house_style
 from studyline.sources.ecg.calibration import spans
 from studyline.sources.ecg.leads import LEADS, standard_name
+from studyline.sources.ecg.marks import WAVES
 from studyline.sources.ecg.records import Record
 from studyline.sources.ecg.signal import Ecg
 from studyline.studies.ecg_delineation.method.delineator import Source, opened
@@ -20,7 +21,7 @@ MOST_SECONDS, _MOST_MV = 60, 5
 _MM_PER_SECOND, _MM_PER_MV, _MM_PER_INCH = 25, 10, 25.4
 _LEAD_IN, _MARGIN_MM = 0.4, (4, 11, 4, 9)  # seconds for the calibration pulse; left, bottom, right and top
 _FINE, _BOLD, _INK = "#f9dcdc", "#ee9f9f", "#15181c"
-_COLOURS = dict(zip(("P", "QRS", "T"), PALETTE, strict=False))
+_COLOURS = dict(zip(WAVES, PALETTE, strict=False))
 
 
 def plot(

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from studyline.evidence.figures import GREY, blank, dot_plot
 from studyline.evidence.report import Section
-from studyline.studies.ecg_delineation.evaluation.raters import ABNORMALITY, BOUNDARY
+from studyline.studies.ecg_delineation.evaluation.raters import ABNORMALITY, BOUNDARY, RELIABLE
 from studyline.studies.ecg_delineation.report.cells import cell
 
 _MOST_SUBJECTS, _MOST_RECORDS = 30, 10
@@ -48,7 +48,7 @@ def _abnormalities(dataset: str, subjects: pl.DataFrame, pairs: pl.DataFrame, ra
     figure = blank(1.2 + max(2.4, 0.3 * shown.height))
     left, right = figure.subplots(1, 2)
     dot_plot(left, shown.with_columns(name="subject"), contrast=False)
-    left.axvline(0.667, color=GREY, linestyle=":")
+    left.axvline(RELIABLE, color=GREY, linestyle=":")
     left.set(title="By abnormality", xlabel="Krippendorff's alpha")
     _kappas(right, pairs)
     figures = [name for name in _READER_FIGURES if name in raters and raters[name].count()]

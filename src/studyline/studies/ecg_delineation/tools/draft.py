@@ -1,6 +1,5 @@
 """A pipeline for a user's folder."""
 
-import json
 from pathlib import Path
 
 import polars as pl
@@ -9,6 +8,7 @@ from studyline.settings import parse
 from studyline.sources.ecg.datasets import Contents, survey
 from studyline.sources.ecg.records import open_record
 from studyline.studies.ecg_delineation.settings import ClassifierTraining, Dataset
+from studyline.yaml_files import key_lines
 
 _LOOKED_AT, _FEWEST_RATED = 20, 40
 
@@ -22,9 +22,7 @@ def draft_pipeline(data: Path, written_as: str, options: dict[str, object]) -> s
     found = f"{len(listed.paths):,} signals, {listed.ratings['record'].n_unique():,} rated records"
     lines = ["study: ecg_delineation", "seed: 0", *["restricted: true"] * contents.is_mimic, "datasets:"]
     lines.append(f"  {'ecgs' if contents.layout in ('wfdb', 'rater_tables') else contents.layout}:    # {found}")
-    lines += [
-        f"    {key}: {json.dumps(value, ensure_ascii=False)}" for key, value in ({"path": written_as} | options).items()
-    ]
+    lines.append(key_lines({"path": written_as} | options, 4))
     if listed.paths:
         if _has_marks(contents):
             lines.append(

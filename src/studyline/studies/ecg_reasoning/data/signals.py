@@ -14,9 +14,8 @@ from studyline.sources.ecg.datasets import survey
 from studyline.sources.ecg.records import header_of, open_record, opening
 from studyline.sources.ecg.settings import EcgFolder
 from studyline.sources.ecg.signal import Ecg
-from studyline.sources.ecg.simulation import as_source
 from studyline.studies.ecg_reasoning.data.samples import Sample
-from studyline.studies.ecg_reasoning.settings import MIMIC, PTBXL, SIMULATED
+from studyline.studies.ecg_reasoning.settings import MIMIC, PTBXL
 
 Key = tuple[str, str]
 """A `data_source` and an `ecg_id`."""
@@ -56,10 +55,6 @@ class Signals:
     def load(cls, folder: Path, sources: Mapping[str, EcgFolder] | None = None, restricted: bool = False) -> Self:
         rows = pl.read_parquet(folder / _FILE, glob=False).rows()
         return cls({(source, name): (path, patient) for source, name, path, patient in rows}, sources or {}, restricted)
-
-
-def all_sources(simulated: Mapping[tuple[str, ...], Path], ecgs: Mapping[str, EcgFolder]) -> dict[str, EcgFolder]:
-    return ({SIMULATED: as_source(simulated[()])} if simulated else {}) | dict(ecgs)
 
 
 def list_signals(sources: Mapping[str, EcgFolder], restricted: bool) -> Signals:

@@ -1,6 +1,6 @@
 """Each diagnosis as a decision tree over findings."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 from studyline.studies.ecg_reasoning.data.criteria import CRITERIA, Criterion
@@ -64,14 +64,6 @@ def title(diagnosis: str) -> str:
 
 def decision(tree: Tree) -> str:
     return FURTHER if isinstance(tree, Ask) else YES if tree else NO
-
-
-def walk(diagnosis: Diagnosis, is_present: Callable[[Criterion], bool]) -> Iterator[tuple[Criterion, bool, str]]:
-    """Each criterion on the way, its finding, and the decision after it."""
-    tree = TREES[diagnosis]
-    while isinstance(tree, Ask):
-        found = is_present(criterion := tree.criterion)
-        yield criterion, found, decision(tree := tree.after(found))
 
 
 def paths(tree: Tree) -> list[tuple[tuple[bool, ...], bool]]:

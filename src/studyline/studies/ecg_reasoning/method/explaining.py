@@ -9,7 +9,7 @@ from studyline.sources.ecg.signal import Ecg
 from studyline.studies.ecg_delineation import Delineator
 from studyline.studies.ecg_reasoning.data.criteria import Criterion
 from studyline.studies.ecg_reasoning.data.samples import NO, YES
-from studyline.studies.ecg_reasoning.data.trees import title, walk
+from studyline.studies.ecg_reasoning.data.trees import TREES, Ask, decision, title
 from studyline.studies.ecg_reasoning.method.findings import Finding, judge
 from studyline.studies.ecg_reasoning.method.reading import Reading
 from studyline.studies.ecg_reasoning.settings import DIAGNOSES, Diagnosis
@@ -56,8 +56,11 @@ class Chain:
 
 
 def chain_of(reading: Reading, diagnosis: Diagnosis) -> Chain:
-    steps = walk(diagnosis, lambda criterion: judge(reading, criterion).present)
-    links = [Link(criterion, judge(reading, criterion), decision) for criterion, _, decision in steps]
+    tree, links = TREES[diagnosis], []
+    while isinstance(tree, Ask):
+        finding = judge(reading, criterion := tree.criterion)
+        tree = tree.after(finding.present)
+        links.append(Link(criterion, finding, decision(tree)))
     is_masked = diagnosis.endswith(_MASKED) and _spreads_slowly(reading)
     return Chain(diagnosis, links, _CAUTION if is_masked else "")
 

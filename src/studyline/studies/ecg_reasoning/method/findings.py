@@ -100,7 +100,7 @@ def _gap(reading: Reading, beat: int) -> Span:
 
 
 def _pause(reading: Reading) -> Finding:
-    longest = np.nanmax(reading.column("rr_ms") / rhythm.expected_rr(reading))
+    longest = np.nanmax(rhythm.rr_shares(reading))
     gaps = [_gap(reading, beat) for beat in rhythm.pauses(reading)]
     evidence = f"The longest RR interval is {longest:.2f} of those before it, and over {rhythm.LONG} counts"
     return Finding(bool(gaps), evidence, "pause", gaps, close=abs(longest - rhythm.LONG) < 0.04)
@@ -135,7 +135,7 @@ def _atria(is_present: Callable[[Reading], bool], what: str, reading: Reading) -
 
 
 def _premature(reading: Reading) -> Finding:
-    beats, shares = rhythm.premature_beats(reading), reading.column("rr_ms") / rhythm.expected_rr(reading)
+    beats, shares = rhythm.premature_beats(reading), rhythm.rr_shares(reading)
     evidence = (
         f"{len(beats)} beats are premature. The shortest RR interval is {np.nanmin(shares):.2f} of those before it"
     )

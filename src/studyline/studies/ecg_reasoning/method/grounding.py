@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
@@ -56,9 +57,12 @@ def ranges_around(value: float, quantity: Quantity, rng: Generator) -> tuple[lis
 
 class Grounder:
     def __init__(self, reading: Reading, diagnosis: Diagnosis, rng: Generator) -> None:
-        self.reading, self.rng = reading, rng
-        self.early = premature_beat(reading, wide=diagnosis == "premature_ventricular_complex")
+        self.reading, self.diagnosis, self.rng = reading, diagnosis, rng
+
+    @cached_property
+    def early(self) -> int | None:
         """The premature beat that both loops are about, since an ECG may have either kind."""
+        return premature_beat(self.reading, wide=self.diagnosis == "premature_ventricular_complex")
 
     def ground(self, link: Link) -> Iterator[Question]:
         key, finding = link.criterion.key, link.finding
@@ -159,7 +163,7 @@ class Grounder:
     def _pause(self) -> Question:
         """A beat's place in the list is also the number, from 1, of the beat before it."""
         reading = self.reading
-        short = np.flatnonzero(reading.column("rr_ms") / rhythm.expected_rr(reading) < (1 + rhythm.LONG) / 2)
+        short = np.flatnonzero(rhythm.rr_shares(reading) < (1 + rhythm.LONG) / 2)
         if len(short) < _CHOICES - 1:
             raise UngroundableError
         right = rhythm.pauses(reading)[0]

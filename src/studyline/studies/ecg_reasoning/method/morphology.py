@@ -20,8 +20,6 @@ class Deflection(NamedTuple):
     height: float
     """Negative for Q and S."""
     ms: float
-    peak_ms: float
-    """From the complex's onset."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,7 @@ class Shape:
         found: list[Deflection] = []
         for start, stop in itertools.pairwise(edges):
             peak = start + np.abs(self.complex_[start:stop]).argmax()
-            own = Deflection(float(self.complex_[peak]), (stop - start) * ms, peak * ms)
+            own = Deflection(float(self.complex_[peak]), (stop - start) * ms)
             # A displaced ST segment begins within the complex, but is no wave of it.
             is_shift = stop == len(signs) and bool(found) and abs(own.height) < 1.3 * abs(self.j_point) + _LEAST_MV
             if abs(own.height) < _LEAST_MV or own.ms < _LEAST_MS or is_shift:

@@ -8,7 +8,7 @@ import polars as pl
 from studyline.sources.ecg.calibration import spans
 from studyline.sources.ecg.gaps import with_gaps_marked
 from studyline.sources.ecg.leads import LEADS
-from studyline.sources.ecg.signal import Array, Ecg
+from studyline.sources.ecg.signal import Array, Ecg, isoelectric
 from studyline.studies.ecg_delineation import Delineator, measure
 from studyline.studies.ecg_reasoning.data.options import Span
 from studyline.studies.ecg_reasoning.method.morphology import Shape
@@ -16,7 +16,7 @@ from studyline.studies.ecg_reasoning.method.morphology import Shape
 _FEWEST_BEATS = 3
 _ALIKE = 0.85
 """The correlation, over all leads, of two beats of one shape."""
-_LEVEL_SECONDS, _USUAL_T_SECONDS = 0.016, (0.1, 0.3)
+_USUAL_T_SECONDS = (0.1, 0.3)
 
 
 class Reading:
@@ -49,10 +49,10 @@ class Reading:
     @cached_property
     def levelled(self) -> Array:
         """The twelve leads, less the line that joins their levels before each complex."""
-        signal, reach = self.ecg.signal[[self.ecg.rows[lead] for lead in LEADS]], round(_LEVEL_SECONDS * self.ecg.rate)
+        rows = [self.ecg.rows[lead] for lead in LEADS]
         onsets, places = self.beats["qrs_onset"].to_numpy(), np.arange(self.ecg.length)
-        levels = np.array([signal[:, max(0, onset - reach) : onset + 1].mean(axis=1) for onset in onsets]).T
-        return np.asarray(signal - [np.interp(places, onsets, own) for own in levels])
+        levels = np.array([isoelectric(self.ecg, onset)[rows] for onset in onsets]).T
+        return np.asarray(self.ecg.signal[rows] - [np.interp(places, onsets, own) for own in levels])
 
     @cached_property
     def usual(self) -> list[int]:

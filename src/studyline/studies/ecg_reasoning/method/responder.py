@@ -7,8 +7,9 @@ from studyline.studies.ecg_reasoning.data import options
 from studyline.studies.ecg_reasoning.data.criteria import Criterion
 from studyline.studies.ecg_reasoning.data.options import Span
 from studyline.studies.ecg_reasoning.data.samples import NO, YES, Kind, Sample
-from studyline.studies.ecg_reasoning.data.trees import TREES, Ask, Tree, criteria_of, decision, walk
+from studyline.studies.ecg_reasoning.data.trees import TREES, Ask, Tree, criteria_of, decision
 from studyline.studies.ecg_reasoning.method import rhythm
+from studyline.studies.ecg_reasoning.method.explaining import chain_of
 from studyline.studies.ecg_reasoning.method.findings import Finding, judge, premature_width, usual_spans
 from studyline.studies.ecg_reasoning.method.quantities import quantity_in, taller_lead
 from studyline.studies.ecg_reasoning.method.reading import Reading
@@ -39,7 +40,7 @@ class _Responder:
     """It keeps to its own findings. After a wrong one, the questions go where its tree would not."""
 
     def __init__(self, reading: Reading, diagnosis: Diagnosis) -> None:
-        self.reading, self.diagnosis = reading, diagnosis
+        self.reading, self.is_present = reading, chain_of(reading, diagnosis).present
         self.tree: Tree = TREES[diagnosis]
         self.unasked = criteria_of(self.tree)
         self.criterion: Criterion | None = None
@@ -50,7 +51,7 @@ class _Responder:
     def reply(self, asked: Asked) -> str:
         match asked.kind:
             case "initial_diagnostic_question":
-                return self._diagnose()
+                return decision(self.is_present)
             case "criterion_selection":
                 preferred = [self.tree.criterion] if isinstance(self.tree, Ask) else []
                 named = (
@@ -71,9 +72,6 @@ class _Responder:
             case "diagnostic_decision":
                 return decision(self.tree)
 
-    def _diagnose(self) -> str:
-        return list(walk(self.diagnosis, lambda criterion: judge(self.reading, criterion).present))[-1][2]
-
     def _find(self, question: str) -> str:
         self.criterion = criterion = next((each for each in self.unasked if each.is_asked_by(question)), None)
         if criterion is None:
@@ -83,17 +81,15 @@ class _Responder:
         self.finding = premature_width(self.reading, self.beat) if is_of_chosen_beat else judge(self.reading, criterion)
         if isinstance(self.tree, Ask):
             on_path = self.tree.criterion == criterion
-            self.tree = self.tree.after(self.finding.present) if on_path else self._diagnose() == YES
+            self.tree = self.tree.after(self.finding.present) if on_path else self.is_present
         return YES if self.finding.present else NO
 
     def _leads(self, asked: Asked) -> list[str]:
-        if not (self.criterion and self.criterion.leads):
+        if self.criterion and self.criterion.leads:
+            wanted = set(self.criterion.leads) & set(self.finding.leads)
+        else:
             self.lead = taller_lead(self.reading)
-        wanted = (
-            set(self.criterion.leads) & set(self.finding.leads)
-            if self.criterion and self.criterion.leads
-            else {self.lead}
-        )
+            wanted = {self.lead}
         return list(dict.fromkeys(each for each in asked.options if options.lead_in(each) in wanted))
 
     def _wave(self, asked: Asked) -> str:
@@ -125,7 +121,7 @@ class _Responder:
         complexes, first = self.reading.complexes, options.span_in(asked.question) or self.reading.complexes[0]
         start = min(range(len(complexes)), key=lambda beat: abs(complexes[beat].low - first.low))
         skipped = complexes[start].low > first.high  # it lies at the very edge, and was not found
-        lengths = dict(enumerate(self.reading.column("rr_ms") / rhythm.expected_rr(self.reading)))
+        lengths = dict(enumerate(rhythm.rr_shares(self.reading)))
         return max(
             asked.options, key=lambda each: lengths.get(max(1, start - skipped + (options.first_beat_in(each) or 0)), 0)
         )

@@ -14,19 +14,19 @@ WIDER_MS = 15
 _LEAST_WITH_P, _UNSTEADY_PR_MS, _EDGE_SECONDS = 0.4, 60, 0.55
 
 
-def expected_rr(reading: Reading) -> np.ndarray:
-    """For each beat, the median of up to four cycles before it that join usual beats or, without any, of all those."""
+def rr_shares(reading: Reading) -> np.ndarray:
+    """Each beat's RR interval, over the median of up to four usual cycles before it or, failing two, of all."""
     rr, usual = reading.column("rr_ms"), np.isin(np.arange(len(reading.complexes)), reading.usual)
     normal = np.flatnonzero(usual & np.roll(usual, 1) & np.isfinite(rr))
     overall = np.median(rr[normal]) if len(normal) else np.nanmean(rr)
     befores = (normal[normal < beat][-4:] for beat in range(len(rr)))
-    return np.array([np.median(rr[before]) if len(before) > 1 else overall for before in befores])
+    return rr / np.array([np.median(rr[before]) if len(before) > 1 else overall for before in befores])
 
 
 def premature_beats(reading: Reading) -> list[int]:
     """The earliest first. In fibrillation any beat may be early, so only a wide one counts."""
     rr = reading.column("rr_ms")
-    shares, following = rr / expected_rr(reading), np.append(rr[1:], np.nan)
+    shares, following = rr_shares(reading), np.append(rr[1:], np.nan)
     # A beat that is early by breathing is followed by another like it, and an ectopic one by a longer cycle.
     abrupt = ~(following < 1.15 * rr) | (shares < 0.7)
     early = (shares < EARLY) & abrupt & (not fibrillates(reading))
@@ -44,7 +44,7 @@ def is_wider(reading: Reading, beat: int) -> bool:
 
 def pauses(reading: Reading) -> list[int]:
     """The beats that end them, the longest first."""
-    shares = reading.column("rr_ms") / expected_rr(reading)
+    shares = rr_shares(reading)
     return sorted(np.flatnonzero(shares > LONG).tolist(), key=lambda beat: -shares[beat])
 
 

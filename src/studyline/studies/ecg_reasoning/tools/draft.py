@@ -9,6 +9,7 @@ from studyline.sources.ecg.datasets import survey
 from studyline.sources.ecg.settings import EcgFolder
 from studyline.studies.ecg_reasoning.data.samples import read_samples
 from studyline.studies.ecg_reasoning.settings import MIMIC, PTBXL
+from studyline.yaml_files import key_lines
 
 _MODELS = """\
 # select: {per_label: 10}   # positive and negative samples for each diagnosis
@@ -35,8 +36,5 @@ def draft_pipeline(data: Path, written_as: str, options: dict[str, object]) -> s
         contents = survey(parse(EcgFolder, options | {"path": data}, "--read"))
         name = MIMIC if contents.is_mimic else PTBXL if contents.layout == PTBXL else "ours"
         lines += [f"ecgs:   # samples are built from these {len(contents.listed.paths):,} records", f"  {name}:"]
-        lines += [
-            f"    {key}: {json.dumps(value, ensure_ascii=False)}"
-            for key, value in ({"path": written_as} | options).items()
-        ]
+        lines.append(key_lines({"path": written_as} | options, 4))
     return "\n".join([*lines, _MODELS])

@@ -1,6 +1,5 @@
 """A pipeline for a user's data set, or for their mesh."""
 
-import json
 import os
 from pathlib import Path, PurePosixPath
 
@@ -14,6 +13,7 @@ from studyline.sources.pose.manifest import read_manifest
 from studyline.sources.pose.settings import RELIT, LabelFormat, PoseFolder
 from studyline.studies.eclipse.data.splits import is_target, with_splits
 from studyline.studies.eclipse.settings import MESH_SUFFIXES, Rendering, Training
+from studyline.yaml_files import key_lines
 
 _TRAINING = """\
 methods: [{methods}]
@@ -65,7 +65,7 @@ def draft_pipeline(workspace: Path, data: Path, written_as: str, options: dict[s
         "camera.json": bool(found.cameras),
     }
     name = found.layout.lower().replace("+", "_plus").replace("manifest", "images")
-    text = head + _DATASET.format(name=name, layout=found.layout, images=frames.height, keys=_lines(keys, 4))
+    text = head + _DATASET.format(name=name, layout=found.layout, images=frames.height, keys=key_lines(keys, 4))
     text += "".join(f"    # {key}: FILE  # without it, {what} will be used\n" for key, what in found.assumed.items())
     if lacks := [what for what, is_there in needs.items() if not is_there]:
         return text + _NO_TRAINING.format(lacks=", and ".join(lacks))
@@ -78,7 +78,7 @@ def _for_mesh(mesh: Path, written_as: str, options: dict[str, object]) -> str:
     from studyline.studies.eclipse.data.rendering.meshes import craft_of
 
     craft = craft_of(parse(Rendering, options | {"mesh": mesh}, "--read"))
-    keys = _lines({"mesh": written_as} | options, 2)
+    keys = key_lines({"mesh": written_as} | options, 2)
     if "size_m" not in options:
         side = (craft.hull.max(0) - craft.hull.min(0)).max()
         keys += f"\n  size_m: {side:.4g}           # the mesh's longest side; correct it if that is not in metres"
@@ -94,7 +94,3 @@ def _holding(manifest: Path, form: LabelFormat) -> Path:
     """The smallest folder with the manifest and its images."""
     images = (os.path.normpath(manifest.parent / image) for image in read_manifest(manifest, form)["image"])
     return Path(os.path.commonpath([manifest.parent, *images]))
-
-
-def _lines(keys: dict[str, object], indent: int) -> str:
-    return "\n".join(f"{' ' * indent}{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in keys.items())
