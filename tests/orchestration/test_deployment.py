@@ -43,9 +43,8 @@ def published():
 @dg.definitions
 def defs():
     ours = dg.Definitions([export, published], resources={{"io_manager": Strict()}}, executor=dg.multiprocess_executor)
-    theirs = studyline.dagster_definitions(LAB, pipelines=["tiny"], url="https://dagster.example.invalid/")
-    theirs = theirs.map_resolved_asset_specs(
-        func=lambda spec: spec.merge_attributes(deps=[export]), selection='key:"tiny/features"'
+    theirs = studyline.dagster_definitions(
+        LAB, pipelines=["tiny"], url="https://dagster.example.invalid/", after={{"tiny": [export]}}
     )
     return dg.Definitions.merge(ours, theirs)
 """
@@ -56,7 +55,9 @@ def test_assets_on_both_sides_run_as_one_graph(small, tmp_path, monkeypatch):
     names = {}
     exec(DEPLOYMENT.format(root=str(small.root)), names)
     dg.Definitions.validate_loadable(definitions := names["defs"]())
-    run = definitions.resolve_implicit_global_asset_job_def().execute_in_process()
+    job = definitions.resolve_implicit_global_asset_job_def()
+    assert [each.node for each in job.dependencies[dg.NodeInvocation("tiny__features")].values()] == ["export"]
+    run = job.execute_in_process()
     made = ["/".join(event.asset_key.path) for event in run.get_asset_materialization_events()]
     assert made == ["export", "tiny/features", "tiny/model", "tiny/evaluation", "tiny/report", "published"]
     assert [check.passed for check in run.get_asset_check_evaluations()] == [True]
@@ -85,6 +86,8 @@ def test_chosen_pipelines_bring_those_that_feed_them_and_a_wrong_name_only_warns
     assert "Did you mean 'elpac'?" in caplog.text
     with pytest.raises(studyline.InputError, match="is not a workspace"):
         studyline.dagster_definitions(small.root / "data")
+    with pytest.raises(studyline.InputError, match=r"after: 'tinny' is not among the pipelines\. Did you mean 'tiny'"):
+        studyline.dagster_definitions(small.root, after={"tinny": ["export"]})
 
 
 def test_a_deployments_own_package_called_studies_is_left_alone(small, monkeypatch, caplog):
@@ -97,10 +100,12 @@ def test_a_deployments_own_package_called_studies_is_left_alone(small, monkeypat
 @pytest.mark.slow
 def test_it_runs_under_the_deployments_executor_with_a_process_for_each_step(small, tmp_path):
     (home := tmp_path / "deployment").mkdir()
+    (home / "dagster.yaml").write_text("telemetry:\n  enabled: false\n")
     (home / "lab_definitions.py").write_text(DEPLOYMENT.format(root=str(small.root)))
     line = ["dagster", "asset", "materialize", "--select", "*", "-f", "lab_definitions.py"]
     done = subprocess.run(line, cwd=home, env=os.environ | {"DAGSTER_HOME": str(home)}, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "multiprocess executor" in done.stderr
+    assert done.stderr.index("export - STEP_SUCCESS") < done.stderr.index("tiny__features - STEP_WORKER_STARTING")
     assert "simulated" in (home / "published.html").read_text()
     assert json.loads(small.shell("dvc status tiny --json")) == {}

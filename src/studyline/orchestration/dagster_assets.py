@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 from urllib.parse import quote
 
@@ -51,18 +51,21 @@ def define_asset(
     runner_for: RunnerFactory,
     observe: Observer = lambda asset, result: None,
     url: str | None = None,
+    writers: Sequence[Any] = (),
 ) -> dg.AssetsDefinition:
     """`observe` is told the step's outcome and, if it then fails, the exception.
 
-    `url` is that of the Dagster that runs it, if that is a lab's own.
+    `url` is that of the Dagster that runs it, if that is a lab's own, and `writers` its assets that write the inputs.
     """
     key = asset_key(pipeline, asset.name)
-    links = [pipeline.links[name] for name in Inputs(pipeline).read_by(asset) if name in pipeline.links]
+    inputs = list(Inputs(pipeline).read_by(asset))
+    links = [pipeline.links[name] for name in inputs if name in pipeline.links]
     upstream = [asset_key(pipeline, name) for name in asset.upstream]
+    upstream = list(dict.fromkeys([*upstream, *(asset_key(link.pipeline, link.asset.name) for link in links)]))
 
     @dg.asset(
         key=key,
-        deps=list(dict.fromkeys([*upstream, *(asset_key(link.pipeline, link.asset.name) for link in links)])),
+        deps=[*upstream, *(writers if inputs or not upstream else ())],
         check_specs=[
             dg.AssetCheckSpec(check.name, asset=key, description=check.description, blocking=True)
             for check in pipeline.study.checks_of(asset)

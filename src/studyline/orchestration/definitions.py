@@ -1,14 +1,14 @@
 """A workspace as Dagster loads it: for each pipeline a group of assets, a job, and any schedule and sensor."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import dagster as dg
 
-from studyline.errors import InputError
+from studyline.errors import InputError, suggestion
 from studyline.orchestration import automation
 from studyline.orchestration.arrival import await_arrival
 from studyline.orchestration.dagster_assets import (
@@ -33,10 +33,15 @@ class _Host:
     """A lab's own Dagster, which chooses its executor and looks after its runs."""
 
     url: str | None
+    after: Mapping[str, Sequence[Any]]
 
 
 def dagster_definitions(
-    workspace: str | Path, *, pipelines: Collection[str] | None = None, url: str | None = None
+    workspace: str | Path,
+    *,
+    pipelines: Collection[str] | None = None,
+    url: str | None = None,
+    after: Mapping[str, Sequence[Any]] | None = None,
 ) -> dg.Definitions:
     """A workspace's assets, checks, jobs, schedules and sensors, for `dagster.Definitions.merge`.
 
@@ -44,10 +49,11 @@ def dagster_definitions(
         workspace: Its folder.
         pipelines: Only these, and those that feed them. By default, all.
         url: The address of your Dagster's web page, to which MLflow's runs then link.
+        after: For a pipeline's name, your assets that write its inputs, as `dagster.asset` takes `deps`.
     """
     if not (found := Workspace.at(Path(workspace).expanduser().resolve())):
         raise InputError(f"{workspace} is not a workspace. Make one there with `studyline init`.")
-    return _merged(found, [pipelines] if isinstance(pipelines, str) else pipelines, _Host(url))
+    return _merged(found, [pipelines] if isinstance(pipelines, str) else pipelines, _Host(url, after or {}))
 
 
 def workspace_definitions(workspace: Workspace) -> dg.Definitions:
@@ -60,6 +66,8 @@ def _merged(workspace: Workspace, names: Collection[str] | None, host: _Host | N
     pipelines = load_all(workspace, names)
     for each in list(pipelines.values()):
         pipelines |= {fed.name: fed for fed in each.ancestry} if isinstance(each, Pipeline) else {}
+    for name in set(host.after if host else ()) - set(pipelines):
+        raise InputError(f"after: '{name}' is not among the pipelines. {suggestion(name, pipelines)}")
     loaded: dict[str, dg.Definitions] = {}
     for name, pipeline in pipelines.items():
         try:
@@ -83,8 +91,9 @@ def _definitions(pipeline: Pipeline, host: _Host | None) -> dg.Definitions:
         tags={"pipeline": pipeline.name},
         executor_def=dg.in_process_executor,
     )
+    url, writers = (host.url, host.after.get(pipeline.name, ())) if host else (None, ())
     return dg.Definitions(
-        assets=[define_asset(pipeline, asset, runner_for, url=host.url if host else None) for asset in assets],
+        assets=[define_asset(pipeline, asset, runner_for, url=url, writers=writers) for asset in assets],
         jobs=[job],
         resources={overrides_key(pipeline): OVERRIDES},
         schedules=[automation.schedule(pipeline, identifier(pipeline, "schedule_"), job)] if settings.schedule else [],
