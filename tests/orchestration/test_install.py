@@ -86,6 +86,13 @@ def test_from_the_wheel_an_ecg_is_delineated_without_a_workspace(shell, tmp_path
     shell("studyline ecg_reasoning explain r --output why.html", tmp_path)
 
 
+def test_from_the_wheel_routes_are_found_without_a_workspace(shell, tmp_path):
+    (tmp_path / "stops.csv").write_text("x,y,demand\n0,0,0\n3,4,1\n3,0,1\n-5,0,2\n")
+    for method in ("model", "decomposed"):  # between them they need all the shipped weights
+        line = f"studyline edisco solve stops.csv --capacity 2 --method {method} --output stops.sol --json"
+        assert json.loads(shell(line, tmp_path).stdout)["cost"] == 22
+
+
 def test_the_tutorial_goes_from_an_empty_folder_to_a_report(shell, blocks, tmp_path):
     done = shell("".join(blocks("tutorial.md", "sh")), tmp_path)
     quoted = "".join(blocks("tutorial.md", "text")).splitlines()

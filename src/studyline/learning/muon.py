@@ -24,26 +24,40 @@ class Muon(torch.optim.Optimizer):
         loss = closure() if closure else None
         with torch.no_grad():
             for group in self.param_groups:
-                for weights in group["params"]:
-                    momentum = self.state[weights].setdefault("momentum", torch.zeros_like(weights))
-                    ahead = weights.grad.lerp(momentum.lerp_(weights.grad, 1 - _MOMENTUM), _MOMENTUM)
-                    step = orthogonal(_rows(ahead))
-                    weights.mul_(1 - group["lr"] * _WEIGHT_DECAY * (weights.ndim > 1))
-                    _rows(weights).sub_(step, alpha=group["lr"] * _STEP_RMS * max(step.shape) ** 0.5)
+                alike: dict[torch.Size, list[Tensor]] = {}
+                for weights in (each for each in group["params"] if each.grad is not None):
+                    alike.setdefault(weights.shape, []).append(weights)
+                for layers in alike.values():
+                    self._step_together(layers, group["lr"])
         return loss
+
+    def _step_together(self, layers: list[Any], rate: float) -> None:
+        """Layers of one shape go as one stack, since small ones would cost more in calls than in arithmetic."""
+        gradients = torch.stack([_rows(each.grad) for each in layers])
+        if "momentum" not in (state := self.state[layers[0]]):
+            state["momentum"] = torch.zeros_like(gradients)
+        steps = orthogonal(gradients.lerp(state["momentum"].lerp_(gradients, 1 - _MOMENTUM), _MOMENTUM))
+        if layers[0].ndim > 1:
+            torch._foreach_mul_(layers, 1 - rate * _WEIGHT_DECAY)
+        size = rate * _STEP_RMS * max(steps.shape[1:]) ** 0.5
+        torch._foreach_sub_([_rows(each) for each in layers], list(steps), alpha=size)
 
 
 def _rows(weights: Tensor) -> Tensor:
     """A view with a row for each output. A convolution's weights must be stored with their channels last."""
-    return weights.permute(0, 2, 3, 1).view(len(weights), -1) if weights.ndim == 4 else weights.view(1, -1)
+    if weights.ndim == 4:
+        return weights.permute(0, 2, 3, 1).view(len(weights), -1)
+    return weights if weights.ndim == 2 else weights.view(1, -1)
 
 
 def orthogonal(matrix: Tensor) -> Tensor:
     """With its singular values brought near 1. The Newton–Schulz steps are taken on the small Gram matrix."""
-    matrix = matrix / (matrix.norm() + 1e-12)
-    if len(matrix) == 1:
+    if matrix.shape[-2] > matrix.shape[-1]:
+        return orthogonal(matrix.mT).mT
+    matrix = matrix / (matrix.norm(dim=(-2, -1), keepdim=True) + 1e-12)
+    if matrix.shape[-2] == 1:
         return matrix
-    gram = matrix @ matrix.T
+    gram = matrix @ matrix.mT
     product = factor = _polynomial(gram)
     for _ in range(_ITERATIONS - 1):
         gram = factor @ gram @ factor
@@ -53,6 +67,6 @@ def orthogonal(matrix: Tensor) -> Tensor:
 
 
 def _polynomial(gram: Tensor) -> Tensor:
-    factor = torch.addmm(gram, gram, gram, beta=_QUINTIC[1], alpha=_QUINTIC[2])
-    factor.diagonal().add_(_QUINTIC[0])
+    factor = (gram @ gram).mul_(_QUINTIC[2]).add_(gram, alpha=_QUINTIC[1])
+    factor.diagonal(dim1=-2, dim2=-1).add_(_QUINTIC[0])
     return factor

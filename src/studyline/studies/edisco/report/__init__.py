@@ -1,0 +1,1 @@
+"""The page, its gaps, and drawings of routes."""

@@ -1,0 +1,1 @@
+"""The `solve` command and function, `predict`, and the drafting of a pipeline."""
