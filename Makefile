@@ -43,6 +43,7 @@ benchmark: .venv/.dev
 	$(BIN)/python benchmarks/eclipse.py
 	$(BIN)/python benchmarks/ecg_delineation.py demo full commands $(if $(NEUROKIT_PYTHON),peer)
 	$(BIN)/python benchmarks/ecg_reasoning.py
+	$(BIN)/python benchmarks/edisco.py
 	$(BIN)/python benchmarks/operation.py
 
 lock: .venv/.torch

@@ -265,11 +265,43 @@ stages:
     - data/ecg_reasoning/report:
         persist: true
         cache: false
+  edisco:
+    cmd: studyline run edisco
+    deps:
+    - pipelines/edisco.yaml
+    - src/studyline
+    - assets
+    outs:
+    - data/edisco/training_instances:
+        persist: true
+        cache: false
+    - data/edisco/training_labels:
+        persist: true
+        cache: false
+    - data/edisco/test_instances:
+        persist: true
+        cache: false
+    - data/edisco/test_labels:
+        persist: true
+        cache: false
+    - data/edisco/model:
+        persist: true
+        cache: false
+    - data/edisco/solutions:
+        persist: true
+        cache: false
+    - data/edisco/evaluation:
+        persist: true
+        cache: false
+    - data/edisco/report:
+        persist: true
+        cache: false
 params:
 - pipelines/chatqa.yaml
 - pipelines/ecg_delineation.yaml
 - pipelines/ecg_reasoning.yaml
 - pipelines/eclipse.yaml
+- pipelines/edisco.yaml
 - pipelines/eegx.yaml
 - pipelines/elpac.yaml
 - pipelines/neurodoc.yaml

@@ -13,4 +13,5 @@ training_sets:
 test_sets:
   cvrp50: {generate: {problem: cvrp, size: 50, count: 64}}
 split: {validation: 32}
-training: {epochs: 16, steps_per_epoch: 400, batch_size: 24, learning_rate: 0.012}
+network: {layers: 10, width: 32, probes: 4}
+training: {epochs: 25, steps_per_epoch: 400, batch_size: 16, learning_rate: 0.01}

@@ -13,5 +13,5 @@ training_sets:
 test_sets:
   cvrp50: {generate: {problem: cvrp, size: 50, count: 64}}
 split: {validation: 32}
-network: {layers: 8, width: 32, probes: 3}
+network: {layers: 8, width: 32, probes: 3, radial: 0}
 partition: {epochs: 5, steps_per_epoch: 400, batch_size: 16}

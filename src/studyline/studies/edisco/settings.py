@@ -127,6 +127,8 @@ class Network(Settings):
     """Others have those to each node's nearest, and in a CVRP to the depot."""
     delaunay: bool = True
     """They also have the Delaunay triangulation's, which join clusters."""
+    radial: int = Field(12, ge=0, le=200)
+    """A CVRP also has those to each customer's nearest when steps towards the depot count for less, as routes run."""
     local_units: bool = True
     """Distances are measured against the spacing of nearby nodes, not against the whole instance."""
 
@@ -184,6 +186,8 @@ class Evaluation(Settings):
 
     solved: int = Field(32, ge=0)
     """The first so many instances of each set also go through `solve`'s defaults, and their controls."""
+    solved_on: Names = ()
+    """The test sets on which they do. By default, all."""
     decomposed_from: int = Field(200, ge=2)
     """CVRPs with so many customers or more are also solved by decomposition."""
     ablated_on: Names = ()
@@ -201,7 +205,7 @@ class Report(Settings):
 
 _PAPER: dict[str, dict[str, Any]] = {
     "network": {"layers": 12, "state": 64, "width": 256, "hidden_layers": 1, "probes": 0, "directed": True}
-    | {"dense_up_to": 101, "neighbours": 50, "delaunay": False, "local_units": False},
+    | {"dense_up_to": 101, "neighbours": 50, "delaunay": False, "radial": 0, "local_units": False},
     "training": {"optimiser": "adamw", "learning_rate": 2e-4, "weighting": "paper"},
     "sampling": {"sampler": "deis", "steps": 5},
 }
@@ -250,8 +254,9 @@ class EdiscoSettings(PipelineSettings):
             faults.append("training_sets: nothing would train on them. Add `training: {epochs: 10}`, or remove them.")
         if (own := self.ablations) and (own.start != "random" or own.weights or own.augment):
             faults.append("ablations: each starts from random weights, and sets `augment` itself. Remove those keys.")
-        if not set(self.evaluation.ablated_on) <= set(self.test_sets):
-            faults.append(f"evaluation.ablated_on: expected some of the test sets: {', '.join(self.test_sets)}.")
+        for key in ("solved_on", "ablated_on"):
+            if not set(getattr(self.evaluation, key)) <= set(self.test_sets):
+                faults.append(f"evaluation.{key}: expected some of the test sets: {', '.join(self.test_sets)}.")
         if faults:
             raise ValueError("\n".join(faults))
         return self

@@ -87,7 +87,7 @@ class Protocol:
         for at, case in enumerate(cases):
             starts = {method: each[at] for method, each in sampled.items()}
             outcomes = list(self._searched(case, starts | self._other_starts(solver, case, first + at)))
-            if first + at < self.evaluation.solved:
+            if first + at < self.evaluation.solved and name in (self.evaluation.solved_on or [name]):
                 for method in ("model", "distance"):
                     options = Solving.model_validate({"method": method, "seed": self.seed})
                     outcomes.append((method, "solve", *_timed(partial(solver.solve, case.instance, options))))

@@ -21,7 +21,7 @@ METHODS = {
     "pyvrp": "PyVRP, equal time",
 }
 TITLES = METHODS | {name: arm.title for name, arm in ARMS.items()}
-SEARCHES = {"none": "without search", "2opt": "with 2-opt", "solve": "with the search of `solve`"}
+SEARCHES = {"none": "without search", "2opt": "with 2-opt", "solve": "with the whole search"}
 _FEWEST = 5
 _ON_EVERY_SET = [
     ("model", "distance", "2opt", "The model beats the distance-only heatmap"),

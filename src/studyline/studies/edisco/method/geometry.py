@@ -14,7 +14,7 @@ Pairs = NDArray[np.int64]
 """Two rows of nodes. Each edge stands once, its lower node first, in the order of the nodes."""
 
 _SQUARE_RADIUS = 6**-0.5  # the root mean square of the unit square about its centre
-_APART, _DIGITS = 1e-6, 9
+_APART, _DIGITS, _RADIAL_SHARE = 1e-6, 9, 0.4
 
 
 class Plane:
@@ -40,12 +40,16 @@ class Plane:
             return np.empty((2, 0), np.int64)
         return np.vstack([corners.ravel(), np.roll(corners, 1, 0).ravel()]).astype(np.int64)
 
-    def pairs(self, neighbours: int, *, delaunay: bool = True, depot: bool = False) -> Pairs:
-        """The edges to each node's nearest, with the triangulation's and all of the depot's."""
+    def pairs(self, neighbours: int, *, delaunay: bool = True, depot: bool = False, radial: int = 0) -> Pairs:
+        """The edges to each node's nearest, with the triangulation's, and the depot's with those that point to it."""
         nodes = np.arange(len(self.points))
         found = [nearest_pairs(self.points, neighbours)]
         found += [self.triangulation] if delaunay else []
         found += [np.vstack([0 * nodes, nodes])] if depot else []
+        if depot and radial:
+            outward = self.points[1:] - self.points[0]
+            away = np.hypot(*outward.T)[:, None]
+            found.append(1 + nearest_pairs(np.hstack([outward / away * away.mean(), away * _RADIAL_SHARE]), radial))
         return distinct(np.hstack(found), len(nodes))
 
     def lengths(self, pairs: Pairs) -> NDArray[np.float64]:
@@ -59,6 +63,8 @@ def nearest(points: Points, count: int) -> tuple[NDArray[np.float64], NDArray[np
 
 
 def nearest_pairs(points: Points, count: int) -> Pairs:
+    if len(points) < 2:
+        return np.empty((2, 0), np.int64)
     others = nearest(points, count)[1]
     return distinct(np.vstack([np.arange(len(points)).repeat(others.shape[1]), others.ravel()]), len(points))
 

@@ -39,7 +39,8 @@ def graph_of(plane: Plane, network: Network) -> Graph:
     if nodes <= network.dense_up_to:
         pairs = np.vstack(np.triu_indices(nodes, 1))
     else:
-        pairs = plane.pairs(network.neighbours, delaunay=network.delaunay, depot=instance.problem == "cvrp")
+        depot = instance.problem == "cvrp"
+        pairs = plane.pairs(network.neighbours, delaunay=network.delaunay, depot=depot, radial=network.radial)
     units, weights, shares = np.full(nodes, _FIXED_UNIT), np.ones(nodes), np.zeros(nodes)
     node_inputs, pair_inputs = np.zeros((nodes, NODE_INPUTS)), np.zeros((pairs.shape[1], PAIR_INPUTS))
     conditions = np.zeros((1, CONDITIONS))

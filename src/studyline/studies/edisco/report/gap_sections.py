@@ -29,7 +29,7 @@ def sections(gaps: pl.DataFrame, results: Results, settings: EdiscoSettings) -> 
     yield Section("decoded", "Gaps without search", text, table=_table(gaps, results, names, "none"))
     if solved := _table(gaps, results, names, "solve"):
         text = (
-            f"The defaults of `studyline edisco solve` on up to {settings.evaluation.solved} instances of each set, "
+            f"The defaults of the solve command on up to {settings.evaluation.solved} instances of each set, "
             "the same search from the distance-only heatmap, and PyVRP with the model's time."
         )
         yield Section("solve", "With the whole search", text, table=solved)

@@ -102,12 +102,14 @@ def _cost(solver: Solver, problems: list[Problem]) -> Iterator[Section]:
     figure, (plot,) = panels(1, 1, 3)
     for (problem,), course in (data := pl.DataFrame(rows)).group_by("problem", maintain_order=True):
         plot.plot(
-            course["seconds"] / 3600, course["gap"], ".-", label=f"{problem.upper()}, on its validation instances"
+            course["seconds"] / 3600,
+            course["gap"].clip(_PAPER_GAP),
+            ".-",
+            label=f"{problem.upper()}, on its validation instances",
         )
     if "tsp" in problems:
         plot.plot(_PAPER_SECONDS / 3600, _PAPER_GAP, "*", color=GREY, markersize=10, label="The authors' TSP-50")
-    plot.set(xscale="log", xlabel="training, CPU hours", ylabel="gap without search, %")
-    plot.set_yscale("symlog", linthresh=_PAPER_GAP)
+    plot.set(xscale="log", yscale="log", xlabel="training, CPU hours", ylabel="gap without search, %")
     plot.yaxis.set_major_formatter("{x:g}")
     plot.xaxis.set_major_formatter("{x:g}")
     plot.legend()
