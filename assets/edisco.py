@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from studyline.evidence.provenance import Provenance
 from studyline.orchestration.study import Context, Folders, Study, asset, asset_check
 from studyline.studies.edisco.settings import (
+    Comparison,
     EdiscoSettings,
     Evaluation,
     InstanceSet,
@@ -93,7 +94,6 @@ def model(
     network: Network,
     training: Training | None,
     partition: Training | None,
-    sampling: Sampling,
     seed: int,
 ) -> None:
     """The networks for tours, routes and partitions: trained here, or else the shipped ones."""
@@ -101,9 +101,7 @@ def model(
     from studyline.studies.edisco.method.fitting import store_model
 
     sets, compute, kept = load_sets(training_labels.get(())), context.compute, context.kept
-    context.curves.update(
-        store_model(context.folder, sets, split, network, training, partition, sampling, seed, compute, kept)
-    )
+    context.curves.update(store_model(context.folder, sets, split, network, training, partition, seed, compute, kept))
 
 
 @asset(role="data", when="ablations")
@@ -125,14 +123,14 @@ def solutions(
     model: Path,
     ablations: Folders,
     sampling: Sampling,
-    evaluation: Evaluation,
+    comparison: Comparison,
     seed: int,
 ) -> None:
     """Each method's cost, gap and time on each test instance."""
     from studyline.studies.edisco.data.cases import load_sets
     from studyline.studies.edisco.evaluation.protocol import Protocol
 
-    protocol = Protocol(model, ablations.get(()), sampling, evaluation, seed, context.compute)
+    protocol = Protocol(model, ablations.get(()), sampling, comparison, seed, context.compute)
     protocol.store(context.folder, load_sets(test_labels), context.kept)
 
 

@@ -14,7 +14,6 @@ from studyline.settings import Compute, parse
 from studyline.sources.routing.files import read_instance
 from studyline.sources.routing.settings import PointsFormat
 from studyline.sources.routing.solutions import read_solution
-from studyline.studies.edisco.data.cases import Case
 from studyline.studies.edisco.data.generation import generate
 from studyline.studies.edisco.method.labelling import label
 from studyline.studies.edisco.method.training import first_weights, train
@@ -49,7 +48,7 @@ def commands(workspace: Path) -> Figures:
 
 def throughput(workspace: Path) -> Figures:
     """Training samples of TSP-50 in a CPU second, in a second epoch, when the graphs have been made."""
-    cases = [Case(each, label(each, Labels(iterations=1, kicks=1))) for each in generate(Generation(count=64), "")]
+    cases = [label(each, Labels(iterations=1, kicks=1)) for each in generate(Generation(count=64), "")]
     sets, found = {"any": {"generate": {"count": 1}}}, {}
     for preset, steps, size in (("small", 20, 32), ("paper", 2, 2)):
         written = {"study": "edisco", "training_sets": sets, "test_sets": sets, "network": {"preset": preset}}
@@ -57,7 +56,7 @@ def throughput(workspace: Path) -> Figures:
         settings = parse(EdiscoSettings, written | {"training": plan}, preset)
         assert settings.training
         denoiser = first_weights("tsp", settings.network, settings.training, 0, Compute())
-        train(denoiser, cases, [], settings.training, settings.sampling, 0, Compute())
+        train(denoiser, cases, [], settings.training, 0, Compute())
         first, second = denoiser.course
         weights = sum(each.numel() for each in denoiser.network.parameters())
         found[preset] = {"weights": weights, "samples_per_second": steps * size / (second.seconds - first.seconds)}

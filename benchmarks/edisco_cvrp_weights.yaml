@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=../pipelines/schema.json
-# The recipe of EDISCO's shipped cvrp network. Every instance is simulated, and labelled with PyVRP (MIT licence).
+# The recipe of EDISCO's shipped cvrp network. Every instance is simulated. Labels come from our iterated search,
+# from whose result PyVRP starts. In five iterations it seldom shortens one.
 # Run it with --until model, and copy cvrp.safetensors and cvrp.json to src/studyline/studies/edisco/method/.
 study: edisco
 seed: 0

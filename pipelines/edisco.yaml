@@ -5,13 +5,13 @@
 study: edisco
 seed: 0
 training_sets:
-  tours: {generate: {size: 50, count: 1000}, labels: {iterations: 20, kicks: 5}}
+  tours: {generate: {size: 50, count: 400}, labels: {iterations: 200}}
 test_sets:
   tsp50: {generate: {size: 50, count: 48}}
   clustered: {generate: {size: 50, count: 24, layout: cluster}}
-  cvrp50: {generate: {problem: cvrp, size: 50, count: 16}, labels: {kicks: 500}}
+  cvrp50: {generate: {problem: cvrp, size: 50, count: 16}}
 split: {validation: 32}
 training: {start: shipped, epochs: 2, steps_per_epoch: 60, learning_rate: 0.0003}
-evaluation: {solved: 6}
+comparison: {solved: 6}
 report:
   title: EDISCO on simulated instances

@@ -151,6 +151,13 @@ def test_a_network_that_embeds_coordinates_fails_that_test(geometry):
     assert (outcome(denoiser, instance)[0] - outcome(denoiser, moved(instance, 1))[0]).abs().max() > 0.01
 
 
+def test_the_coordinate_control_sees_demands():
+    denoiser = random_denoiser("cvrp", AS_PAPER.model_copy(update={"geometry": "coordinates"}))
+    instance = next(generate(Generation(problem="cvrp", size=25, count=1), ""))
+    other = replace(instance, demands=np.r_[0, instance.demands[:0:-1]])
+    assert (outcome(denoiser, instance)[0] - outcome(denoiser, other)[0]).abs().max() > 0.01
+
+
 def test_capacity_conditioning_starts_as_the_identity_and_then_matters():
     instance = next(generate(Generation(problem="cvrp", size=20, count=1), ""))
     trained, fresh = random_denoiser("cvrp", SMALL).network, Denoiser.untrained("cvrp", SMALL).network.double()

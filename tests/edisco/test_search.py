@@ -19,8 +19,8 @@ from studyline.studies.edisco.method import decomposition
 from studyline.studies.edisco.method.decoding import decode, per_length
 from studyline.studies.edisco.method.geometry import Plane
 from studyline.studies.edisco.method.graphs import clean_bits
-from studyline.studies.edisco.method.searching import Searcher, plain_start
-from studyline.studies.edisco.method.solver import Solver, by_distance
+from studyline.studies.edisco.method.searching import Searcher, by_distance, plain_start
+from studyline.studies.edisco.method.solver import Solver
 from studyline.studies.edisco.settings import Generation, Solving
 
 FORM = PointsFormat()
@@ -116,6 +116,15 @@ def test_rebuilding_reaches_published_optima_and_never_passes_them(open_data):
         gaps.append(instance.cost(walk) / instance.cost(folder.solution(file, instance, FORM)) - 1)
     assert min(gaps) == 0
     assert max(gaps) < 0.01
+
+
+@pytest.mark.parametrize("spread", [0, 0.002])
+def test_tight_clusters_that_fit_one_vehicle_cost_no_more_than_their_tour(spread):
+    rng = np.random.default_rng(0)
+    points = np.vstack([[0.5, 0.5], rng.random((8, 2)).repeat(35, 0) + rng.normal(0, spread, (280, 2))])
+    tour, routes = Instance("a", points), Instance("a", points, demands=np.r_[0, np.ones(280)], capacity=1000)
+    costs = [each.cost(Solver().solve(each, Solving(method="distance", kicks=5000))) for each in (routes, tour)]
+    assert costs[0] < 1.01 * costs[1]
 
 
 def test_a_limit_on_vehicles_is_met_at_a_higher_cost():

@@ -25,7 +25,6 @@ from studyline.studies.edisco.settings import (
     InstanceSet,
     Labels,
     Network,
-    Sampling,
     Training,
 )
 
@@ -34,8 +33,7 @@ HERE, SMALL = Compute(workers=1), Network(layers=2, state=8, width=8, probes=1)
 
 def labelled(problem, count=6):
     instances = list(generate(Generation(problem=problem, size=(8, 14), count=count), ""))
-    walks = labelling.label_all(instances, Labels(iterations=5, kicks=5), HERE, Kept(), "")
-    return [Case(each, walk, each.cost(walk), "PyVRP") for each, walk in zip(instances, walks, strict=True)]
+    return labelling.label_all(instances, Labels(iterations=5, kicks=5), HERE, Kept(), "")
 
 
 def test_a_larger_count_keeps_the_instances_and_another_set_shares_none():
@@ -71,7 +69,7 @@ def test_pyvrp_alone_finds_published_optima(open_data):
 
 def test_pyvrp_takes_fractional_demands():
     instance = Instance("a", np.array([[9, 9], [0, 0], [0, 1], [1, 0.0]]), 0, np.r_[0, 0.1, 0.2, 0.3], 0.3)
-    assert len(instance.routes(labelling.label(instance, Labels(kicks=0)))) == 2
+    assert len(instance.routes(labelling.label(instance, Labels(iterations=50)).walk)) == 2
 
 
 def test_labelling_goes_on_from_its_shards(tmp_path, monkeypatch):
@@ -88,9 +86,10 @@ def test_labelling_goes_on_from_its_shards(tmp_path, monkeypatch):
     monkeypatch.setattr(labelling, "label", until_killed)
     with pytest.raises(InterruptedError):
         labelling.label_all(instances, labels, HERE, Kept(tmp_path), "")
-    walks = labelling.label_all(instances, labels, HERE, Kept(tmp_path), "")
+    cases = labelling.label_all(instances, labels, HERE, Kept(tmp_path), "")
     assert asked[7:] == ["6", "7", "8", "9"]
-    assert [walk.tolist() for walk in walks] == [label(each, labels).tolist() for each in instances]
+    assert [str(case[1:]) for case in cases] == [str(label(each, labels)[1:]) for each in instances]
+    assert (cases[0].origin, label(instances[0], Labels(iterations=5)).origin) == ("search", "PyVRP")
 
 
 def test_sets_come_back_from_disk_and_split_without_overlap(tmp_path):
@@ -123,12 +122,15 @@ def test_tsplib_is_read_but_for_files_that_are_another_problem(open_data):
 
 def trained(kind, cases, plan, kept=None, shape=SMALL):
     denoiser = training.first_weights(kind, shape, plan, 0, HERE)
-    losses = training.train(denoiser, cases, cases[:2], plan, Sampling(steps=1), 0, HERE, kept or Kept())
+    losses = training.train(denoiser, cases, cases[:2], plan, 0, HERE, kept or Kept())
     return denoiser, losses
 
 
 def test_an_interrupted_training_ends_with_the_same_weights_and_course(tmp_path, monkeypatch):
-    cases, plan = labelled("cvrp"), Training(epochs=3, steps_per_epoch=2, batch_size=2, augment=True)
+    cases, plan = (
+        labelled("cvrp"),
+        Training(epochs=3, steps_per_epoch=2, batch_size=2, augment=True, validation_steps=1),
+    )
     whole, _ = trained("cvrp", cases, plan)
     monkeypatch.setattr(fitting, "_CHECKPOINT_SECONDS", 0)
     calls, loss = iter(range(3)), training.loss
@@ -173,7 +175,7 @@ def test_the_shipped_weights_are_small_and_tell_what_they_cost(checkout):
         ({"test_sets": {"a": {}}}, "either `path` or `generate`"),
         ({"test_sets": {"a": {"generate": {"count": 1, "capacity": 30}}}}, "expected `problem: cvrp`"),
         ({"test_sets": {"a": {"generate": {"count": 1, "size": [9, 5]}}}}, r"\[least, most\]"),
-        ({"evaluation": {"ablated_on": "b"}}, "expected some of the test sets: a"),
+        ({"comparison": {"ablated_on": "b"}}, "expected some of the test sets: a"),
     ],
 )
 def test_settings_that_cannot_run_are_refused(keys, message):

@@ -13,7 +13,8 @@ network: {layers: 2, state: 8, width: 8, probes: 1}
 training: {epochs: 2, steps_per_epoch: 2, batch_size: 2}
 partition: {epochs: 1, steps_per_epoch: 1, batch_size: 2}
 sampling: {steps: 2}
-evaluation: {solved: 1, decomposed_from: 12, resamples: 20}
+comparison: {solved: 1, decomposed_from: 12}
+evaluation: {resamples: 20}
 """
 REPORT_SETTING = "report.title=Another"
 NEW_DATA = "data/raw/depots/town0.vrp"

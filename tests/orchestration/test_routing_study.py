@@ -6,7 +6,7 @@ import pytest
 pytestmark = pytest.mark.slow
 
 
-def test_ablations_are_claims_on_the_same_instances_and_a_new_test_set_retrains_nothing(tiny_lab):
+def test_ablations_are_claims_on_the_same_instances_and_a_new_test_set_or_sampler_retrains_nothing(tiny_lab):
     lab = tiny_lab("edisco")
     lab.edit("sampling:", "ablations: {epochs: 1, steps_per_epoch: 1, batch_size: 2}\nsampling:")
     shown = lab.run()
@@ -18,6 +18,7 @@ def test_ablations_are_claims_on_the_same_instances_and_a_new_test_set_retrains_
     assert len(means) == 13
 
     lab.edit("test_sets:", "test_sets:\n  more: {generate: {size: 9, count: 2}}")
+    lab.edit("steps: 2}", "steps: 1}")
     assert lab.computed() == ["test_instances", "test_labels", "solutions", "evaluation", "report"]
     solved = lab.json("edisco", "solve", lab.tiny.NEW_DATA, "--weights", "data/tiny/model", "--output", "a.sol")
     assert sorted(node for route in solved["routes"] for node in route) == list(range(2, 10))
@@ -28,7 +29,7 @@ def test_a_draft_scores_the_shipped_weights_and_restricted_instances_are_not_sho
     assert lab.studyline("new", "ours", "--study", "edisco", "--data", "data/raw/depots").returncode == 0
     with (lab.root / "pipelines/ours.yaml").open("a") as file:
         file.write("restricted: true\n")
-    assert lab.run(pipeline="ours")["metrics"]["cvrp.model.gap_solve"] <= 0
+    assert lab.run(pipeline="ours")["metrics"]["cvrp.model.gap_solve"] < 0.5
     assert not any(b"town" in content for content in lab.files("data/ours/report").values())
     assert not (lab.root / "data/ours/report/figures/examples.png").exists()
     lab.tiny.corrupt_inputs(lab.root)

@@ -119,7 +119,7 @@ def test_a_gzipped_file_is_read_and_a_cut_one_refused(tmp_path):
         ("CAPACITY : 5", "", "no CAPACITY"),
         ("CAPACITY : 5", "CAPACITY : many", "CAPACITY: expected a number"),
         ("CAPACITY : 5", "CAPACITY : 5\nVEHICLES : 1", "cannot carry"),
-        ("CAPACITY : 5", "CAPACITY : 5\nDISTANCE : 90", "DISTANCE, a limit"),
+        ("CAPACITY : 5", "CAPACITY : 5\nDISTANCE : 90", "DISTANCE cannot be honoured"),
         ("1\n-1", "1\n2\n-1", "Several depots"),
         ("1\n-1", "2\n-1", "no demand at the depot"),
         ("EOF", "TIME_WINDOW_SECTION\n1 0 9", "TIME_WINDOW_SECTION cannot be honoured"),
@@ -160,6 +160,8 @@ def test_solutions_come_back_with_the_depot_elsewhere_and_other_numbers(tmp_path
     for each, walk in ((instance, [0, 2, 1, 0, 3]), (tour, [2, 0, 1])):
         (tmp_path / "a.sol").write_text(solution_text(each, np.array(walk)))
         assert read_solution(tmp_path / "a.sol", each, FORM).tolist() == walk
+    (tmp_path / "concorde.sol").write_text("3\n0 2\n1\n")
+    assert read_solution(tmp_path / "concorde.sol", tour, FORM).tolist() == [0, 2, 1]
 
 
 @pytest.mark.parametrize(
@@ -182,6 +184,19 @@ def test_bare_coordinates_need_no_header(tmp_path, text):
     assert read(tmp_path, text, "a.csv").coordinates.tolist() == [[0.5, 1], [2, 3], [4, 5]]
 
 
+@pytest.mark.parametrize("text", ["x y\n{}", "# x,y\n{}", "3\n{}", "{}EOF\n", "1.0e+00 .5 1\n2.0e+00 2 3\n3.0e+00 4 5"])
+def test_coordinates_as_programs_dump_them(tmp_path, text):
+    instance = read(tmp_path, text.format("0.5 1\n2 3\n4 5\n"), "a.txt")
+    assert (instance.coordinates.tolist(), instance.named([0, 2])) == ([[0.5, 1], [2, 3], [4, 5]], [1, 3])
+
+
+def test_a_delivery_table_is_read_by_its_likely_columns(tmp_path):
+    text = "city,Order ID,X,Y,lat,lon,Demand (kg),vehicle_capacity\nLeeds,100,1,1,53,-1,0,9\nLeeds,104,2,2,54,-2,4,9\n"
+    instance = read(tmp_path, text, "a.csv")
+    assert (instance.named([0, 1]), instance.coordinates[1].tolist()) == ([100, 104], [54, -2])
+    assert (instance.demands.tolist(), instance.capacity) == ([0, 4], 9)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -192,6 +207,10 @@ def test_bare_coordinates_need_no_header(tmp_path, text):
         ("x,y\n1,2\n", "expected 2 to"),
         (",a,b\na,0,3\nb,3,0\n", "has no geometry"),
         ("0,3,4\n3,0,5\n4,5,0\n", "has no geometry"),
+        ("x,y,due_date\n1,2,3\n4,5,6\n", "'due_date' cannot be honoured"),
+        ("x,y,demand_kg,demand_m3\n1,2,0,0\n4,5,6,1\n", "could each be the demand"),
+        ("0,1\n0.3,0.2\n0.5,0.9\n", "a point or a header"),
+        ("1 2\n3 4\n5\n", "line 3: expected `x y`"),
         ("x,y,z\n1,2,3\n4,5,6\n", "column 'z'"),
     ],
 )

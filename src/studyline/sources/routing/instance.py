@@ -34,8 +34,6 @@ class Instance:
     """The most routes, if the file sets a limit."""
     numbers: Sequence[Any] | None = None
     """What the file calls each node. By default 1, 2, 3 and so on."""
-    depot_row: int = 0
-    """Where the depot stood among the file's nodes, before it was moved to the front."""
 
     @property
     def problem(self) -> Problem:
@@ -57,10 +55,9 @@ class Instance:
         limits = np.array([self.metric, self.capacity, self.vehicles or 0], float)
         return sha256(self.coordinates.tobytes() + loads + limits.tobytes()).hexdigest()
 
-    @property
-    def rows(self) -> NDArray[np.int64]:
-        """Each node's place in the file, from 0."""
-        return depot_first(len(self.coordinates), self.depot_row)
+    def tour_of(self, nodes: NDArray[np.int64]) -> "Instance":
+        """The TSP through some of its nodes."""
+        return Instance(self.name, self.coordinates[nodes], self.metric)
 
     def named(self, nodes: Iterable[int]) -> list[Any]:
         return [int(node) + 1 if self.numbers is None else self.numbers[node] for node in nodes]

@@ -2,40 +2,35 @@
 
 import re
 from collections import Counter
-from itertools import takewhile
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
 
 from studyline.errors import InputError, listing, rows_phrase
 from studyline.sources.frames import TableLike, as_table
+from studyline.sources.names import fold_name
 from studyline.sources.routing import metrics
 from studyline.sources.routing.instance import Instance, checked, depot_first, refuse_size
+from studyline.sources.routing.plain import plain_table
 from studyline.sources.routing.settings import PointsFormat
-from studyline.sources.routing.text import numbered_lines
 from studyline.sources.table import ROW, Table
 from studyline.sources.table_files import EXCEL_SUFFIXES, PARQUET_SUFFIXES
 
 _PLANE = (("x", "x_coord", "x_coordinate"), ("y", "y_coord", "y_coordinate"))
 _GLOBE = (("latitude", "lat"), ("longitude", "lon", "lng", "long"))
-_ID = ("id", "node", "node_id", "customer", "customer_id", "city", "city_id", "stop", "stop_id", "name")
-_DEMAND, _CAPACITY = ("demand", "demands"), ("capacity",)
-_KNOWN = [name for names in (*_PLANE, *_GLOBE, _ID, _DEMAND, _CAPACITY) for name in names]
+_NAMES = ("node", "customer", "stop", "name", "city")
+_KNOWN = [*(name for names in (*_PLANE, *_GLOBE, _NAMES) for name in names), "id", "demand", "capacity"]
+_FURTHER = re.compile(r"z|readytime|duedate|duetime|tw(early|late|start|end)|timewindow.*|pickup")
 _MOST_BYTES = 50_000_000
-_BARE = re.compile(r"[-+.,;\s\deE]*\d[.,;]?")
 
 
 def read_points(source: TableLike, form: PointsFormat, name: str) -> Instance:
     """`x, y` or `latitude, longitude`, with any `id`, and for a CVRP `demand`."""
-    if isinstance(source, Path) and source.is_file() and source.stat().st_size > _MOST_BYTES:
-        raise InputError(f"{source.name}: more than {_MOST_BYTES // 10**6} MB. Keep the columns that are needed.")
-    table = _headerless(source, form) or as_table(source, form, _KNOWN)
-    if table.has("z"):
-        raise InputError(f"{table.name}: column 'z': only two dimensions are supported. Remove it to ignore it.")
-    axes, metric = _axes(table)
-    identifier, demand, capacity = (_first(table, names) for names in (_ID, _DEMAND, _CAPACITY))
+    axes, metric = _axes(table := _table(source, form))
+    identifier, demand, capacity = _identifier(table), _holding(table, "demand"), _holding(table, "capacity")
     rows = table.select(identifiers=identifier, numbers=[*axes, *demand, *capacity])
     refuse_size(rows.height, table.name)
     _refuse_gaps(table, rows, [*identifier, *axes])
@@ -50,32 +45,40 @@ def read_points(source: TableLike, form: PointsFormat, name: str) -> Instance:
 
     if form.depot is not None and form.depot not in names:
         raise InputError(f"{table.name}: no node is called '{form.depot}'. Give the depot's id.")
-    order = depot_first(rows.height, row := 0 if form.depot is None else names.index(form.depot))
+    order = depot_first(rows.height, 0 if form.depot is None else names.index(form.depot))
     stated = rows[capacity[0]].drop_nulls().unique().to_list() if capacity else []
     if not form.capacity and len(stated) != 1:
         raise InputError(f"{table.name}: it has demands, so give the one capacity that every vehicle has: --capacity.")
     _refuse_gaps(table, rows[order[1:]], demand)
     loads, limit = rows[demand[0]].fill_null(0).to_numpy()[order], form.capacity or stated[0]
-    instance = Instance(name, coordinates[order], metric, loads, limit, None, [numbers[each] for each in order], row)
+    instance = Instance(name, coordinates[order], metric, loads, limit, None, [numbers[each] for each in order])
     return checked(instance, table.name)
 
 
-def _headerless(source: TableLike, form: PointsFormat) -> Table | None:
-    """Rows of `x y`, as numpy saves them, or of `id x y` with the nodes in order."""
-    if not isinstance(source, Path) or source.suffix.lower() in (*EXCEL_SUFFIXES, *PARQUET_SUFFIXES):
-        return None
-    lines = dict(takewhile(lambda line: _BARE.fullmatch(line[1]), numbered_lines(source, form)))
-    if not lines:
-        return None
-    first = next(iter(lines.values()))
-    separator = next((mark for mark in ";\t," if mark in first), None)
-    cells = [[cell.strip() for cell in text.split(separator)] for _, text in numbered_lines(source, form)]
-    counted = [row[0] for row in cells] in ([str(node + start) for node in range(len(cells))] for start in (0, 1))
-    header = ["id"] * (counted and len(cells[0]) == 3) + ["x", "y"]
-    if len(lines) < len(cells) or {len(row) for row in cells} != {len(header)}:
-        return None
-    frame = pl.DataFrame(cells, header, orient="row")
-    return Table(source.name, header, frame, pl.Series(list(lines)), form, comma_locale=separator == ";")
+def _table(source: TableLike, form: PointsFormat) -> Table:
+    if isinstance(source, Path) and source.stat().st_size > _MOST_BYTES:
+        raise InputError(f"{source.name}: more than {_MOST_BYTES // 10**6} MB. Keep the columns that are needed.")
+    is_text = isinstance(source, Path) and source.suffix.lower() not in (*EXCEL_SUFFIXES, *PARQUET_SUFFIXES)
+    table = (plain_table(cast(Path, source), form) if is_text else None) or as_table(source, form, _KNOWN)
+    if further := [name for name in table.columns if _FURTHER.fullmatch(fold_name(name))]:
+        raise InputError(
+            f"{table.name}: column '{further[0]}' cannot be honoured. Remove it to solve the plain problem."
+        )
+    return table
+
+
+def _holding(table: Table, word: str) -> list[str]:
+    """The column of that name, or else the only one such as `Demand (kg)`."""
+    if len(found := _first(table, (word,)) or [name for name in table.columns if word in fold_name(name)]) > 1:
+        raise InputError(f"{table.name}: {listing(found)} could each be the {word}. Call the right one '{word}'.")
+    return found
+
+
+def _identifier(table: Table) -> list[str]:
+    """The first likely column that tells the rows apart. One called `id` has to."""
+    likely = [*(name for name in table.columns if re.search(r"(?i:(\b|_)id)$|[a-z]I[Dd]$", name)), *_NAMES]
+    distinct = (name for name in likely if table.has(name) and table.select(texts=[name])[name].is_unique().all())
+    return _first(table, ("id",)) or list(islice(distinct, 1))
 
 
 def _first(table: Table, names: tuple[str, ...]) -> list[str]:
@@ -83,7 +86,7 @@ def _first(table: Table, names: tuple[str, ...]) -> list[str]:
 
 
 def _axes(table: Table) -> tuple[list[str], int]:
-    for (across, along), metric in ((_PLANE, metrics.EXACT), (_GLOBE, metrics.KILOMETRES)):
+    for (across, along), metric in ((_GLOBE, metrics.KILOMETRES), (_PLANE, metrics.EXACT)):
         if len(axes := _first(table, across) + _first(table, along)) == 2:
             return axes, metric
     raise InputError(

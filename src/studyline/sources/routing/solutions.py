@@ -1,4 +1,4 @@
-"""TSPLIB's tour files, and CVRPLIB's solutions. In the latter, customer k is the file's node k + 1."""
+"""TSPLIB's tour files, and CVRPLIB's solutions. The latter count the customers from 1, in the file's order."""
 
 import re
 from pathlib import Path
@@ -12,17 +12,20 @@ from studyline.sources.routing.instance import Instance, Walk, walk_of
 from studyline.sources.routing.settings import PointsFormat
 from studyline.sources.routing.text import numbered_lines
 from studyline.sources.routing.tsplib import read_document
+from studyline.sources.table_files import EXCEL_SUFFIXES
 
 _ROUTE = re.compile(r"route\s*#?\s*\d+\s*:(.*)", re.IGNORECASE)
 _UNKNOWN = -1
 
 
 def read_solution(path: Path, instance: Instance, form: PointsFormat) -> Walk:
-    """In either format. It may be infeasible, which `Instance.fault_of` tells."""
+    """In either format, or Concorde's. It may be infeasible, which `Instance.fault_of` tells."""
     routes = [found[1].split() for _, text in numbered_lines(path, form) if (found := _ROUTE.match(text))]
     if routes:
-        by_row = {str(row): node for node, row in enumerate(instance.rows.tolist())}
-        return walk_of([by_row.get(word, _UNKNOWN) for word in route] for route in routes if route or len(routes) == 1)
+        return walk_of(_indices(route, instance) for route in routes)
+    count, *listed = [word for _, text in numbered_lines(path, form) for word in text.split()] or [""]
+    if count == str(len(listed)):  # Concorde's
+        return _indices(listed, instance)
     if not (tour := read_document(path, form).nodes("TOUR_SECTION")):
         raise InputError(f"{path.name}: expected lines such as `Route #1: 3 1 2`, or a TOUR_SECTION.")
     by_number: dict[float, int] = {number: node for node, number in enumerate(_tour_numbers(instance))}
@@ -33,12 +36,16 @@ def stated_cost(instance: Instance, walk: Walk) -> int | float:
     return round(instance.cost(walk)) if metrics.is_whole(instance.metric) else instance.cost(walk)
 
 
+def refuse_workbook(output: Path) -> None:
+    if output.suffix.lower() in (*EXCEL_SUFFIXES, ".tsv"):
+        raise InputError(f"--output {output}: expected a .tour or .sol file, or for a table .csv or .parquet.")
+
+
 def solution_text(instance: Instance, walk: Walk) -> str:
     cost = stated_cost(instance, walk)
     if instance.problem == "cvrp":
-        rows = instance.rows
         routes = enumerate(instance.routes(walk), 1)
-        lines = [*(f"Route #{number}: {' '.join(map(str, rows[route]))}" for number, route in routes), f"Cost {cost}"]
+        lines = [*(f"Route #{number}: {' '.join(map(str, route))}" for number, route in routes), f"Cost {cost}"]
     else:
         name, numbers = " ".join(instance.name.split()), _tour_numbers(instance)
         lines = [f"NAME : {name}.tour", f"COMMENT : Length = {cost}", "TYPE : TOUR", f"DIMENSION : {len(walk)}"]
@@ -53,6 +60,11 @@ def solution_table(instance: Instance, walk: Walk) -> pl.DataFrame:
     following = np.roll(walk, -1)
     stops = {"route": route, "stop": np.arange(len(walk)) - starts[route - 1] + 1, "node": instance.named(following)}
     return pl.DataFrame(stops | {"leg": instance.lengths(walk, following)})
+
+
+def _indices(words: list[str], instance: Instance) -> Walk:
+    digits = len(str(len(instance.coordinates)))
+    return np.array([int(word) if word.isdecimal() and len(word) <= digits else _UNKNOWN for word in words], np.int64)
 
 
 def _tour_numbers(instance: Instance) -> list[int]:

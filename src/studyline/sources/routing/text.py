@@ -13,6 +13,8 @@ def numbered_lines(path: Path, form: Notation) -> Iterator[tuple[int, str]]:
     with reading(path), open_text(path, form, lenient=True) as file:
         for number, line in enumerate(bounded_lines(file), 1):
             if len(line) > MAX_LINE_CHARACTERS or "\0" in line:
-                raise InputError(f"{path.name}: not {form.encoding} text. If it is UTF-16, set `encoding` to utf-16.")
+                raise InputError(
+                    f"{path.name}: not {form.encoding} text. Set `encoding`, as in --read encoding=utf-16."
+                )
             if text := line.removeprefix("\ufeff").strip():
                 yield number, text

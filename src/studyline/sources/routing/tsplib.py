@@ -21,7 +21,7 @@ _KEYWORD = re.compile(r"([A-Za-z][A-Za-z_0-9]*)[\s:=]*(.*)")
 _SECTIONS = ("NODE_COORD_SECTION", "DEMAND_SECTION", "DEPOT_SECTION", "TOUR_SECTION")
 _HARMLESS = ("DISPLAY_DATA_SECTION",)
 _METRICS = {name: metric for metric, name in enumerate(metrics.NAMES) if metric != metrics.KILOMETRES}
-_UNSUPPORTED = {"DISTANCE": "a limit on each route's length", "VEHICLES_MAX_DISTANCE": "a limit on each route's length"}
+_LIMITS = re.compile(r"DISTANCE|SALESMEN|VEHICLES_\w+|MAX_\w+")
 
 
 class UnsupportedError(InputError):
@@ -111,8 +111,8 @@ def read_tsplib(path: Path, form: PointsFormat, name: str) -> Instance:
     if has_demands and document.word("TYPE") == "TSP":
         raise InputError(f"{source}: its TYPE is TSP, but it has demands. Write CVRP, or remove DEMAND_SECTION.")
     if not has_demands and document.word("TYPE") in (None, "TSP"):
-        if form.capacity:
-            raise InputError(f"{source}: a capacity was given, but this is a TSP. Leave it out.")
+        if form.capacity or form.depot:
+            raise InputError(f"{source}: a capacity or depot was given, but this is a TSP. Leave it out.")
         return checked(Instance(name, coordinates, metric, numbers=numbers.tolist()), source)
 
     demands = document.table("DEMAND_SECTION", "node demand")
@@ -120,15 +120,13 @@ def read_tsplib(path: Path, form: PointsFormat, name: str) -> Instance:
         raise InputError(f"{source}, node {listing(odd)}: expected both coordinates and a demand. It may be cut off.")
     if not (capacity := form.capacity or document.number("CAPACITY")):
         raise InputError(f"{source}: there is no CAPACITY. Add one.")
-    depots = document.nodes("DEPOT_SECTION") or [numbers[0]]
+    depots = [_number(form.depot)] if form.depot else document.nodes("DEPOT_SECTION") or [numbers[0]]
     if len(depots) > 1 or depots[0] not in numbers:
-        raise InputError(
-            f"{source}: expected the number of one node in DEPOT_SECTION. Several depots are not supported."
-        )
-    order = depot_first(len(numbers), row := int(np.searchsorted(numbers, depots[0])))
+        raise InputError(f"{source}: expected the number of one node as the depot. Several depots are not supported.")
+    order = depot_first(len(numbers), int(np.searchsorted(numbers, depots[0])))
     vehicles = int(document.number("VEHICLES", whole=True) or 0) or None
     loads = demands[demands[:, 0].argsort(), 1][order]
-    instance = Instance(name, coordinates[order], metric, loads, capacity, vehicles, numbers[order].tolist(), row)
+    instance = Instance(name, coordinates[order], metric, loads, capacity, vehicles, numbers[order].tolist())
     return checked(instance, source)
 
 
@@ -143,7 +141,7 @@ def _metric(document: Document) -> int:
     if kind not in (None, "TSP", "CVRP", "VRP"):
         raise UnsupportedError(f"{source}: expected the TYPE TSP or CVRP, found {kind:.20}.")
     extras = [name for name in document.sections if name not in _SECTIONS + _HARMLESS]
-    extras += [f"{key}, {what}," for key, what in _UNSUPPORTED.items() if _number(document.word(key) or "0")]
+    extras += [key for key in document.keys if _LIMITS.fullmatch(key) and _number(document.word(key) or "0")]
     if extras:
         raise UnsupportedError(
             f"{source}: its {extras[0]:.60} cannot be honoured. Remove it to solve the plain problem."

@@ -41,10 +41,10 @@ Span = Annotated[
 class Labels(Settings):
     """How PyVRP solves the instances that come without a solution."""
 
-    iterations: int = Field(200, ge=1)
+    iterations: int = Field(1000, ge=1)
     """PyVRP's."""
-    kicks: int = Field(100, ge=0)
-    """For each node, in the iterated search from whose result PyVRP starts. With 0, PyVRP starts by itself."""
+    kicks: int = Field(0, ge=0)
+    """For each node, in an iterated search of our own, from whose result PyVRP then starts. That is far quicker."""
 
 
 class Generation(Settings):
@@ -152,6 +152,8 @@ class Training(Settings):
     """Before its warm-up and cosine decay scale it."""
     weighting: Literal["noisy", "paper"] = "noisy"
     """`noisy` draws more times near 1, where the work is. The paper draws them evenly, and weighs them by 1 − √t."""
+    validation_steps: int = Field(20, ge=0, le=1000)
+    """Of Euler's sampler, for the validation gap. `sampling` is not used, so that a change there retrains nothing."""
     augment: bool = False
     """Turn and mirror each instance at random. It changes nothing for an equivariant network."""
 
@@ -181,7 +183,7 @@ class Solving(Settings):
     seed: int = Field(0, ge=0)
 
 
-class Evaluation(Settings):
+class Comparison(Settings):
     """What is compared on the test sets."""
 
     solved: int = Field(32, ge=0)
@@ -192,6 +194,11 @@ class Evaluation(Settings):
     """CVRPs with so many customers or more are also solved by decomposition."""
     ablated_on: Names = ()
     """The test sets on which the ablations are scored. By default, all of their problem."""
+
+
+class Evaluation(Settings):
+    """How intervals are found."""
+
     resamples: int = Field(1000, ge=20, le=100_000)
     """Of the instances, for each interval."""
 
@@ -206,7 +213,7 @@ class Report(Settings):
 _PAPER: dict[str, dict[str, Any]] = {
     "network": {"layers": 12, "state": 64, "width": 256, "hidden_layers": 1, "probes": 0, "directed": True}
     | {"dense_up_to": 101, "neighbours": 50, "delaunay": False, "radial": 0, "local_units": False},
-    "training": {"optimiser": "adamw", "learning_rate": 2e-4, "weighting": "paper"},
+    "training": {"optimiser": "adamw", "learning_rate": 2e-4, "weighting": "paper", "validation_steps": 5},
     "sampling": {"sampler": "deis", "steps": 5},
 }
 
@@ -228,6 +235,7 @@ class EdiscoSettings(PipelineSettings):
     ablations: Training | None = None
     """Train the equivariant network and its coordinate-embedding controls alike, on all the data and on half."""
     sampling: Sampling = Sampling()
+    comparison: Comparison = Comparison()
     evaluation: Evaluation = Evaluation()
     report: Report = Report()
 
@@ -255,8 +263,8 @@ class EdiscoSettings(PipelineSettings):
         if (own := self.ablations) and (own.start != "random" or own.weights or own.augment):
             faults.append("ablations: each starts from random weights, and sets `augment` itself. Remove those keys.")
         for key in ("solved_on", "ablated_on"):
-            if not set(getattr(self.evaluation, key)) <= set(self.test_sets):
-                faults.append(f"evaluation.{key}: expected some of the test sets: {', '.join(self.test_sets)}.")
+            if not set(getattr(self.comparison, key)) <= set(self.test_sets):
+                faults.append(f"comparison.{key}: expected some of the test sets: {', '.join(self.test_sets)}.")
         if faults:
             raise ValueError("\n".join(faults))
         return self

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from studyline.sources.routing.instance import Instance, Walk
 from studyline.sources.routing.settings import Problem
 
+Origin = Literal["given", "PyVRP", "search"]
+"""`search` marks our own solution, from which PyVRP started and which it did not shorten."""
 _FILE = "instances.parquet"
 _ARRAYS = {"coordinates": np.float64, "demands": np.float64, "walk": np.int32}
 _VALUES = {"set": pl.String, "name": pl.String, "metric": pl.Int8, "capacity": pl.Float64, "vehicles": pl.Int32}
@@ -22,7 +24,7 @@ class Case(NamedTuple):
     walk: Walk | None = None
     reference: float | None = None
     """The cost against which gaps are taken."""
-    origin: Literal["given", "PyVRP"] | None = None
+    origin: Origin | None = None
 
     def gap(self, walk: Walk) -> float:
         """In percent."""

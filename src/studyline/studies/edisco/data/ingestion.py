@@ -1,5 +1,6 @@
 """From a pipeline's sets, in files or generated, to cases."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -46,12 +47,17 @@ def _read(key: str, source: InstanceSet, restricted: bool, warnings: list[str]) 
         raise InputError("no instance has that `problem` and `size`.")
     if len({case.instance.problem for case in cases}) > 1:
         raise InputError("it holds TSPs and CVRPs. Make two sets, with `problem: tsp` and `problem: cvrp`.")
+    if optima and not any(case.instance.name.casefold() in optima for case in cases):
+        raise InputError("optima: none of its names is an instance's. Expected the files' names, such as berlin52.")
     if skipped:
         names = "" if restricted else f": {listing([each.partition(':')[0] for each in skipped])}"
         warnings.append(f"{key}: {len(skipped)} without geometry, or with further constraints, left out{names}.")
     cases.sort(key=lambda case: case.instance.size)
     if restricted:
-        return [case._replace(instance=replace(case.instance, name=str(at))) for at, case in enumerate(cases, 1)]
+        return [
+            case._replace(instance=replace(case.instance, name=f"number {at} by size"))
+            for at, case in enumerate(cases, 1)
+        ]
     return cases
 
 
@@ -75,4 +81,7 @@ def _optima(source: InstanceSet) -> dict[str, float]:
     if not source.optima:
         return {}
     rows = read_columns(source.optima, source, identifiers=["name"], numbers=["optimum"]).drop_nulls()
-    return {name.casefold(): optimum for name, optimum in rows.select("name", "optimum").iter_rows()}
+    return {
+        re.sub(r"\.(tsp|vrp)$", "", name.casefold()): optimum
+        for name, optimum in rows.select("name", "optimum").iter_rows()
+    }

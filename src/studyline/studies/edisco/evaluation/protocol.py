@@ -24,7 +24,7 @@ from studyline.studies.edisco.method.denoiser import Denoiser
 from studyline.studies.edisco.method.geometry import Plane
 from studyline.studies.edisco.method.searching import Searcher, plain_start
 from studyline.studies.edisco.method.solver import Solver
-from studyline.studies.edisco.settings import MOST_LABELLED, Evaluation, Generation, Sampling, Solving
+from studyline.studies.edisco.settings import MOST_LABELLED, Comparison, Generation, Sampling, Solving
 
 FILE = "gaps.parquet"
 _SCHEMA = {"set": pl.String, "number": pl.Int64, "instance": pl.String, "size": pl.Int64, "method": pl.String}
@@ -40,7 +40,7 @@ class Protocol:
     model: Path
     ablations: Path | None
     sampling: Sampling
-    evaluation: Evaluation
+    comparison: Comparison
     seed: int
     compute: Compute
 
@@ -79,7 +79,7 @@ class Protocol:
         solver, problem = Solver(self.model, self.compute.device), cases[0].instance.problem
         networks = {"model": (solver.denoiser(problem), self.sampling)}
         networks["one_call"] = (solver.denoiser(problem), self.sampling.model_copy(update={"steps": 0}))
-        if self.ablations and name in (self.evaluation.ablated_on or [name]):
+        if self.ablations and name in (self.comparison.ablated_on or [name]):
             for file in sorted(self.ablations.glob(f"*/{problem}.safetensors")):
                 arm = Solver(file.parent, self.compute.device).denoiser(problem)
                 networks[file.parent.name] = (arm, self.sampling)
@@ -87,7 +87,7 @@ class Protocol:
         for at, case in enumerate(cases):
             starts = {method: each[at] for method, each in sampled.items()}
             outcomes = list(self._searched(case, starts | self._other_starts(solver, case, first + at)))
-            if first + at < self.evaluation.solved and name in (self.evaluation.solved_on or [name]):
+            if first + at < self.comparison.solved and name in (self.comparison.solved_on or [name]):
                 for method in ("model", "distance"):
                     options = Solving.model_validate({"method": method, "seed": self.seed})
                     outcomes.append((method, "solve", *_timed(partial(solver.solve, case.instance, options))))
@@ -112,7 +112,7 @@ class Protocol:
 
         methods, seed = ["distance"], self.seed + number
         if case.instance.problem == "cvrp":
-            methods += ["savings", *["decomposed"] * (case.instance.size >= self.evaluation.decomposed_from)]
+            methods += ["savings", *["decomposed"] * (case.instance.size >= self.comparison.decomposed_from)]
         return {method: _timed(partial(starts, method)) for method in methods}
 
     def _searched(self, case: Case, starts: dict[str, tuple[list[Walk], float]]) -> Iterator[_Outcome]:

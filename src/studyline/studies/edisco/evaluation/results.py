@@ -23,13 +23,14 @@ METHODS = {
 TITLES = METHODS | {name: arm.title for name, arm in ARMS.items()}
 SEARCHES = {"none": "without search", "2opt": "with 2-opt", "solve": "with the whole search"}
 _FEWEST = 5
+_ROUNDING = 0.05  # in percent: published optima of random instances were found with rounded lengths
 _ON_EVERY_SET = [
     ("model", "distance", "2opt", "The model beats the distance-only heatmap"),
+    ("model", "savings", "2opt", "The model beats Clarke and Wright's savings"),
     ("equivariant", "augmented", "none", "Equivariance beats augmentation"),
 ]
 _ON_THE_FIRST_SET = [
     ("model", "distance", "none", "The model beats the distance-only heatmap"),
-    ("model", "savings", "2opt", "The model beats Clarke and Wright's savings"),
     ("model", "one_call", "none", "Multi-step sampling beats one call"),
     ("model", "one_call", "2opt", "Multi-step sampling beats one call"),
     ("model", "pyvrp", "2opt", "The model beats PyVRP at equal time"),
@@ -75,7 +76,7 @@ def evaluate(
             pairs = ours.join(theirs, ["set", "number"], maintain_order="left")
             if len(lower := (pairs["gap_right"] - pairs["gap"]).drop_nulls()):
                 text = f"{claim}, {SEARCHES[search]} (points of gap)"
-                yield Claim.tested(text, mean(lower), control=TITLES[control], data=f"{data}; {len(lower):,} instances")
+                yield Claim.tested(text, mean(lower), control=TITLES[control], data=f"{data}; n = {len(lower):,}")
 
     for (name, method, search), rows in gaps.group_by("set", "method", "search", maintain_order=True):
         if failed := rows["gap"].null_count():
@@ -86,6 +87,10 @@ def evaluate(
         if failed < rows.height:
             meaning = f"Mean gap in %: {TITLES[method]}, {SEARCHES[search]}"
             metrics[metric_name(name, method, search)] = mean(rows["gap"].drop_nulls()).as_metric(meaning)
+    for name, cases in sets.items():
+        beaten = gaps.filter(pl.col("gap") < -_ROUNDING, set=name)["number"].unique()
+        if count := sum(cases[number].origin == "given" for number in beaten):
+            warnings.append(f"{name}: {count} of the given references were beaten, so gaps to them are too low.")
     found: list[Claim] = []
     for problem in problems_of(sets):
         names = [name for name, cases in sets.items() if cases[0].instance.problem == problem]

@@ -1,7 +1,6 @@
 """A large CVRP in parts: who shares a route is diffused, clustered and brought within capacity, and each is a TSP."""
 
 import warnings
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,10 +25,7 @@ def decompose(plane: Plane, partition: Denoiser, tours: Denoiser, sampling: Samp
     for heat in found.heat:
         affinity = coo_array((heat + _LEAST_AFFINITY, found.pairs.astype(np.int32)), (nodes, nodes))
         groups = [np.r_[0, group] for group in clusters(plane, csr_array(affinity + affinity.T), np.arange(1, nodes))]
-        as_tours = [
-            Plane(replace(plane.instance, coordinates=plane.instance.coordinates[group], demands=None, capacity=np.inf))
-            for group in groups
-        ]
+        as_tours = [Plane(plane.instance.tour_of(group)) for group in groups]
         orders = (each.decoded(once)[0] for each in tours.heatmaps(as_tours, once, seed))
         walks.append(walk_of(group[order[1:]] for group, order in zip(groups, orders, strict=True)))
     return walks

@@ -23,6 +23,7 @@ from studyline.studies.edisco.settings import Kind, Network, Sampling
 
 _SHIPPED = Path(__file__).parent
 _WEIGHTS = {"tsp": "tsp.safetensors", "cvrp": "cvrp.safetensors", "partition": "partition.safetensors"}
+_COURSES = {"tsp": "tsp.json", "cvrp": "cvrp.json", "partition": "partition.json"}  # in full, for the fingerprint
 _BATCH_EDGES = 4000  # so that a layer's arrays stay in a CPU's cache
 _GPU_BATCH_EDGES = 500_000
 
@@ -69,14 +70,14 @@ class Denoiser:
             loaded.network.load_state_dict(tensors)
         except RuntimeError:
             raise InputError(f"{file}: expected the weights of a {kind} network.") from None
-        if (course := file.with_suffix(".json")).is_file():
+        if (course := file.with_name(_COURSES[kind])).is_file():
             loaded.course = TypeAdapter(list[Progress]).validate_json(course.read_bytes())
         return loaded
 
     def save(self, folder: Path) -> None:
         """The course stands apart, since its times would make equal weights differ."""
-        save_weights(file := folder / _WEIGHTS[self.kind], self.network.state_dict(), self.network.shape)
-        file.with_suffix(".json").write_bytes(TypeAdapter(list[Progress]).dump_json(self.course, indent=1))
+        save_weights(folder / _WEIGHTS[self.kind], self.network.state_dict(), self.network.shape)
+        (folder / _COURSES[self.kind]).write_bytes(TypeAdapter(list[Progress]).dump_json(self.course, indent=1))
 
     def heatmaps(self, planes: Sequence[Plane], sampling: Sampling, seed: int, first: int = 0) -> list[Heatmaps]:
         """A sample's noise follows from the seed, its number, and its instance's number, counted from `first`."""

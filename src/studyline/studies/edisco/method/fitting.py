@@ -16,7 +16,7 @@ from studyline.settings import Compute
 from studyline.studies.edisco.data.cases import Case, Sets, problems_of, split
 from studyline.studies.edisco.method.denoiser import Denoiser
 from studyline.studies.edisco.method.training import first_weights, train
-from studyline.studies.edisco.settings import Geometry, Kind, Network, Sampling, Split, Training
+from studyline.studies.edisco.settings import Geometry, Kind, Network, Split, Training
 
 _TRAINED = "trained.json"
 
@@ -57,7 +57,6 @@ def store_model(
     network: Network,
     training: Training | None,
     partition: Training | None,
-    sampling: Sampling,
     seed: int,
     compute: Compute,
     kept: Kept,
@@ -74,7 +73,7 @@ def store_model(
     for kind in set(get_args(Kind)) - set(fits):
         Denoiser.load(kind).save(folder)
     (folder / _TRAINED).write_text(json.dumps(list(fits)), encoding="utf-8")
-    curves = _run(fits, sampling, seed, compute, kept)
+    curves = _run(fits, seed, compute, kept)
     if gaps := [curve[-1] for name, curve in curves.items() if name.endswith(".validation_gap")]:
         rows = [(case.instance.digest, case.reference) for fit in fits.values() for case in fit.validation]
         Validation.on(pl.DataFrame(rows, orient="row"), "negative_gap", -sum(gaps) / len(gaps)).save(folder)
@@ -99,20 +98,18 @@ def store_ablations(
                 shape = network.model_copy(update={"geometry": arm.geometry, "probes": network.probes * arm.probes})
                 plan = training.model_copy(update={"augment": arm.augment})
                 fits[f"{problem}.{name}"] = _Fit(folder / name, problem, cases[:: 1 + arm.half], [], shape, plan)
-    return _run(fits, Sampling(), seed, compute, kept)
+    return _run(fits, seed, compute, kept)
 
 
-def _run(
-    fits: Mapping[str, _Fit], sampling: Sampling, seed: int, compute: Compute, kept: Kept
-) -> dict[str, list[float]]:
-    tasks = [partial(_train, name, fit, sampling, seed, compute, kept.under(name)) for name, fit in fits.items()]
+def _run(fits: Mapping[str, _Fit], seed: int, compute: Compute, kept: Kept) -> dict[str, list[float]]:
+    tasks = [partial(_train, name, fit, seed, compute, kept.under(name)) for name, fit in fits.items()]
     done = share(tasks, compute) if len(tasks) > 1 and compute.device == "cpu" else (task() for task in tasks)
     return {name: curve for curves in done for name, curve in curves.items() if curve}
 
 
-def _train(name: str, fit: _Fit, sampling: Sampling, seed: int, compute: Compute, kept: Kept) -> dict[str, list[float]]:
+def _train(name: str, fit: _Fit, seed: int, compute: Compute, kept: Kept) -> dict[str, list[float]]:
     denoiser = first_weights(fit.kind, fit.network, fit.training, seed, compute)
-    losses = train(denoiser, fit.cases, fit.validation, fit.training, sampling, seed, compute, kept, name)
+    losses = train(denoiser, fit.cases, fit.validation, fit.training, seed, compute, kept, name)
     denoiser.save(fit.folder)
     gaps = [each.gap for each in denoiser.course[-len(losses) :] if each.gap is not None]
     return {f"{name}.loss": losses, f"{name}.validation_gap": gaps}

@@ -33,10 +33,10 @@ class Plane:
 
     @cached_property
     def triangulation(self) -> Pairs:
-        """Delaunay's. Points on one line have none."""
+        """Delaunay's. The points are joggled, since many on one circle would take quadratic time."""
         try:
-            corners = Delaunay(self.points).simplices.T
-        except QhullError:
+            corners = Delaunay(self.points, qhull_options="QJ").simplices.T
+        except QhullError:  # fewer than four
             return np.empty((2, 0), np.int64)
         return np.vstack([corners.ravel(), np.roll(corners, 1, 0).ravel()]).astype(np.int64)
 

@@ -14,6 +14,8 @@ from studyline.studies.edisco.method.sums import Sums
 from studyline.studies.edisco.settings import Kind, Network
 
 NODE_INPUTS, PAIR_INPUTS, CONDITIONS = 5, 5, 2
+OF_DEMANDS = (0, 1, 1, 1, 0)
+"""The inputs of a node or an edge that tell of demands and the depot. The others come from distances."""
 _SPACING_NEIGHBOURS, _DEPOT_WEIGHT = 16, 8
 _FIXED_UNIT = 1 / 7  # the spacing of 49 points in the unit square
 _MEAN_DEMAND, _USUAL_CAPACITY = 5, 50  # the paper's data

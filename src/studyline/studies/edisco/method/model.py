@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from studyline.studies.edisco.method.chain import corrupt, flip_probability
 from studyline.studies.edisco.method.connectivity import FEATURES, connectivity
-from studyline.studies.edisco.method.graphs import CONDITIONS, NODE_INPUTS, PAIR_INPUTS, Batch
+from studyline.studies.edisco.method.graphs import CONDITIONS, NODE_INPUTS, OF_DEMANDS, PAIR_INPUTS, Batch
 from studyline.studies.edisco.settings import Network
 
 _STEP, _TEMPERATURE = 0.7, 10  # in a node's own units, so the paper's 0.1 of the square at 50 nodes
@@ -40,7 +40,7 @@ class EdgeNetwork(nn.Module):
         evidence = ((1 - flips) / flips).log().clamp(max=_SUREST)[batch.owners, None] * signs
         nodes, known = batch.node_inputs, batch.pair_inputs
         if self.shape.geometry == "coordinates":
-            nodes, known = nodes * 0, known * 0
+            nodes, known = (each * each.new_tensor(OF_DEMANDS) for each in (nodes, known))
         nodes, points = self.nodes(nodes), batch.points
         edges = self.edges(torch.cat([known.expand(len(bits), -1, -1), signs, evidence / 2], -1))
         if self.coordinates:

@@ -1,17 +1,28 @@
 """What the compiled searches know of an instance: its lengths, and each node's list of neighbours."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar, cast
+from zlib import crc32
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from studyline.sources.routing.metrics import edge_length
-from studyline.studies.edisco.method.geometry import Plane
+from studyline.sources.routing import metrics
+from studyline.studies.edisco.method.geometry import Pairs, Plane
 
 _COUNTS = {"tsp": 10, "cvrp": 24}
 _MOST_LISTED = 64  # the middle of a ring borders on every node
-_edge_length = njit(inline="always")(edge_length)
+_edge_length = njit(inline="always")(metrics.edge_length)
+_VERSION = crc32(Path(__file__).read_bytes() + Path(metrics.__file__).read_bytes())
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def compiled(function: _Function) -> _Function:
+    """For code that calls `length`. numba's cache goes by a function's name, and sees changes in its own file only."""
+    function.__qualname__ += f"_{_VERSION:x}"
+    return cast(_Function, njit(cache=True)(function))
 
 
 class Neighbours(NamedTuple):
@@ -26,9 +37,10 @@ class Neighbours(NamedTuple):
     """Anything less may be an error of rounding, on which a search could go round for ever."""
 
 
-def neighbours_of(plane: Plane) -> Neighbours:
+def neighbours_of(plane: Plane, pairs: Pairs | None = None) -> Neighbours:
+    """By default, the nearest nodes and the triangulation's."""
     instance = plane.instance
-    pairs = plane.pairs(_COUNTS[instance.problem])
+    pairs = plane.pairs(_COUNTS[instance.problem]) if pairs is None else pairs
     pairs = pairs[:, pairs[0] > 0] if instance.problem == "cvrp" else pairs
     own, others = np.hstack([pairs, pairs[::-1]])
     lengths = instance.lengths(own, others)
@@ -39,7 +51,7 @@ def neighbours_of(plane: Plane) -> Neighbours:
     return Neighbours(instance.places, instance.metric, starts, others[order], lengths[order], least_gain)
 
 
-@njit(cache=True)
+@compiled
 def length(places: NDArray[np.float64], metric: int, a: int, b: int) -> float:
     x, y, z = places[a, 0] - places[b, 0], places[a, 1] - places[b, 1], places[a, 2] - places[b, 2]
     found: float = _edge_length(x * x + y * y + z * z, metric)

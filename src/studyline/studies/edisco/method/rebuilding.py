@@ -6,12 +6,11 @@ This is Christiaens and Vanden Berghe's SISR (Transportation Science, 2020), wit
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from studyline.sources.routing.instance import LOAD_SLACK, Instance, Walk
 from studyline.studies.edisco.method.decoding import walk_routes
-from studyline.studies.edisco.method.neighbours import Neighbours, length
+from studyline.studies.edisco.method.neighbours import Neighbours, compiled, length
 from studyline.studies.edisco.method.route_search import links_of
 
 State = NDArray[np.int64]
@@ -42,7 +41,7 @@ def rebuild(instance: Instance, walk: Walk, near: Neighbours, kicks: int, rng: n
     return walk_routes(_anneal(state, fleet, instance.cost(walk), near, kicks, rng)[:, :_ROUTE].copy())
 
 
-@njit(cache=True)
+@compiled
 def _ruin(state: State, near: Neighbours, longest: float, rng: np.random.Generator, changed: list[int]) -> float:
     """Take a string out of each of a few routes about a random customer. Returns the change in cost."""
     places, metric, starts, others, _, _ = near
@@ -74,7 +73,7 @@ def _ruin(state: State, near: Neighbours, longest: float, rng: np.random.Generat
     return change
 
 
-@njit(cache=True)
+@compiled
 def _in_order(removed: list[int], demands: NDArray[np.float64], near: Neighbours, rng: np.random.Generator) -> None:
     """At random, by falling demand, from afar or from nearby, with odds of 4, 4, 2 and 1."""
     rule, keys = rng.random() * 11, np.empty(len(removed))
@@ -87,7 +86,7 @@ def _in_order(removed: list[int], demands: NDArray[np.float64], near: Neighbours
         keys[place], removed[place] = key, node
 
 
-@njit(cache=True)
+@compiled
 def _cheapest(
     state: State, loads: NDArray[np.float64], fullest: float, near: Neighbours, node: int, alone: float, blink: int
 ) -> tuple[float, int, int]:
@@ -105,7 +104,7 @@ def _cheapest(
     return best
 
 
-@njit(cache=True)
+@compiled
 def _anneal(state: State, fleet: _Fleet, cost: float, near: Neighbours, kicks: int, rng: np.random.Generator) -> State:
     demands, loads, sizes, room, vehicles = fleet
     customers, routes = len(state) - 1, int(np.count_nonzero(sizes))
@@ -148,7 +147,7 @@ def _anneal(state: State, fleet: _Fleet, cost: float, near: Neighbours, kicks: i
     return best
 
 
-@njit(cache=True)
+@compiled
 def _carry(fleet: _Fleet, state: State, node: int, sign: int) -> int:
     """Add a customer to its route's sums, or take it off. Returns the route's size."""
     fleet.loads[state[node, _ROUTE]] += sign * fleet.demands[node]
@@ -156,7 +155,7 @@ def _carry(fleet: _Fleet, state: State, node: int, sign: int) -> int:
     return int(fleet.sizes[state[node, _ROUTE]])
 
 
-@njit(cache=True)
+@compiled
 def _copy(nodes: list[int], source: State, target: State) -> None:
     for node in nodes:
         for column in range(3):

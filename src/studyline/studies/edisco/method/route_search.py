@@ -3,12 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from studyline.sources.routing.instance import LOAD_SLACK, Instance, Walk
 from studyline.studies.edisco.method.decoding import walk_routes
-from studyline.studies.edisco.method.neighbours import Neighbours, length
+from studyline.studies.edisco.method.neighbours import Neighbours, compiled, length
 
 
 class _Routes(NamedTuple):
@@ -37,7 +36,7 @@ def two_opt(instance: Instance, walk: Walk, near: Neighbours) -> Walk:
     return walk_routes(routes.links)
 
 
-@njit(cache=True)
+@compiled
 def _survey(routes: _Routes, node: int) -> None:
     """Put the links of a customer's route in one direction, and sum its loads."""
     links, first, beyond, demands = routes
@@ -54,7 +53,7 @@ def _survey(routes: _Routes, node: int) -> None:
         before = links[before, 0]
 
 
-@njit(cache=True)
+@compiled
 def _exchange_all(routes: _Routes, near: Neighbours, room: float) -> None:
     links, first, beyond, demands = routes
     places, metric, starts, others, lengths, least_gain = near

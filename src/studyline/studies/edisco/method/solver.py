@@ -4,14 +4,11 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from studyline.errors import InputError
 from studyline.progress import Say, silent
 from studyline.sources.routing.instance import Instance, Walk
-from studyline.studies.edisco.method.decoding import decode, per_length
 from studyline.studies.edisco.method.geometry import Plane
-from studyline.studies.edisco.method.searching import Searcher
+from studyline.studies.edisco.method.searching import Searcher, by_distance
 from studyline.studies.edisco.settings import Kind, Sampling, Solving
 
 if TYPE_CHECKING:
@@ -19,7 +16,6 @@ if TYPE_CHECKING:
 
 _SAMPLES, _SAMPLED_UP_TO = 4, 500
 _KICKS = {"tsp": (50, 1_000_000), "cvrp": (1000, 3_000_000)}  # for each node, and at most
-_PLAIN_NEIGHBOURS, _NOISE = 16, 0.3
 
 
 class Solver:
@@ -59,18 +55,11 @@ class Solver:
         return Searcher(plane).best(starts, options.search, kicks, options.seed)
 
 
-def by_distance(plane: Plane, samples: int, seed: int) -> list[Walk]:
-    """The control: edge expansion on a constant heatmap, and for each further sample on a noisy one."""
-    pairs = plane.pairs(_PLAIN_NEIGHBOURS, depot=plane.instance.problem == "cvrp")
-    rng, edges = np.random.default_rng(seed), pairs.shape[1]
-    heats = (np.exp(_NOISE * bool(drawn) * rng.standard_normal(edges)) for drawn in range(samples))
-    return [decode(plane, pairs, per_length(plane, pairs, heat)) for heat in heats]
-
-
 def verified(instance: Instance, walk: Walk) -> Walk:
     """By code that shares nothing with the decoder or the search."""
     if not (fault := instance.fault_of(walk)):
         return walk
     if instance.vehicles and len(instance.routes(walk)) > instance.vehicles:
-        raise InputError(f"{instance.name}: no solution was found, since {fault}. Raise --kicks, or allow more.")
+        remedy = "Allow more, or use the iterated search with more --kicks."
+        raise InputError(f"{instance.name}: no solution was found, since {fault}. {remedy}")
     raise RuntimeError(f"The solution of {instance.name} is infeasible: {fault}.")

@@ -4,11 +4,10 @@ A tour is two rows: the node at each place, and each node's place. Nodes are nam
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from studyline.sources.routing.instance import Walk
-from studyline.studies.edisco.method.neighbours import Neighbours, length
+from studyline.studies.edisco.method.neighbours import Neighbours, compiled, length
 
 Tour = NDArray[np.int64]
 Journal = NDArray[np.int64]
@@ -32,19 +31,19 @@ def _from_first(tour: Tour) -> Walk:
     return np.asarray(np.roll(tour[0], -tour[1, 0]))
 
 
-@njit(cache=True)
+@compiled
 def _step(tour: Tour, node: int, way: int) -> int:
     place, nodes = tour[1, node] + way, tour.shape[1]
     return int(tour[0, 0 if place == nodes else nodes - 1 if place < 0 else place])
 
 
-@njit(cache=True)
+@compiled
 def _between(tour: Tour, first: int, node: int, last: int, way: int) -> bool:
     a, b, c = tour[1, first] * way, tour[1, node] * way, tour[1, last] * way
     return bool(a <= b <= c if a <= c else b >= a or b <= c)
 
 
-@njit(cache=True)
+@compiled
 def _exchange(tour: Tour, a: int, b: int, c: int, d: int) -> None:
     """Replace the edges a→b and c→d by a–c and b–d. The shorter part of the tour is reversed."""
     nodes = tour.shape[1]
@@ -58,7 +57,7 @@ def _exchange(tour: Tour, a: int, b: int, c: int, d: int) -> None:
         low, high = low + 1 if low + 1 < nodes else 0, high - 1 if high else nodes - 1
 
 
-@njit(cache=True)
+@compiled
 def _best_exchanges(tour: Tour, near: Neighbours) -> None:
     places, metric, starts, others, lengths, least_gain = near
     while True:
@@ -79,14 +78,14 @@ def _best_exchanges(tour: Tour, near: Neighbours) -> None:
         _exchange(tour, *move)
 
 
-@njit(cache=True)
+@compiled
 def _noted(tour: Tour, journal: Journal, a: int, b: int, c: int, d: int) -> None:
     _exchange(tour, a, b, c, d)
     row = journal[0, 0] = journal[0, 0] + 1
     journal[row, 0], journal[row, 1], journal[row, 2], journal[row, 3] = a, b, c, d
 
 
-@njit(cache=True)
+@compiled
 def _improve(tour: Tour, near: Neighbours, journal: Journal, t1: int, way: int) -> float:
     """Make the first exchange of two or three edges that gains and removes t1→t2. Returns its gain, or 0."""
     places, metric, starts, others, lengths, least_gain = near
@@ -133,7 +132,7 @@ def _improve(tour: Tour, near: Neighbours, journal: Journal, t1: int, way: int) 
     return 0.0
 
 
-@njit(cache=True)
+@compiled
 def _descend(tour: Tour, near: Neighbours, journal: Journal, stack: NDArray[np.int64], due: NDArray[np.bool_]) -> float:
     """Improve about the nodes of each exchange in the journal, those that it adds included. Returns the gain."""
     total, read, waiting = 0.0, 0, 0
@@ -156,7 +155,7 @@ def _descend(tour: Tour, near: Neighbours, journal: Journal, stack: NDArray[np.i
     return total
 
 
-@njit(cache=True)
+@compiled
 def _kick(tour: Tour, near: Neighbours, journal: Journal, rng: np.random.Generator) -> float:
     """Put three short stretches in the opposite order, which no exchange of three edges undoes. Returns the gain."""
     nodes = tour.shape[1]
@@ -176,7 +175,7 @@ def _kick(tour: Tour, near: Neighbours, journal: Journal, rng: np.random.Generat
     return gain
 
 
-@njit(cache=True)
+@compiled
 def _iterate(tour: Tour, near: Neighbours, kicks: int, rng: np.random.Generator) -> None:
     nodes, journal = tour.shape[1], np.empty((_JOURNAL_ROWS, 4), np.int64)
     stack, due = np.empty(nodes, np.int64), np.zeros(nodes, np.bool_)

@@ -38,31 +38,30 @@ def train(
     cases: Sequence[Case],
     validation: Sequence[Case],
     training: Training,
-    sampling: Sampling,
     seed: int,
     compute: Compute,
     kept: Kept = NOTHING_KEPT,
     label: str | None = None,
 ) -> list[float]:
     """In place, adding to its course. Returns each epoch's loss."""
-    learner = _Learner(denoiser, validation, training, sampling)
+    learner = _Learner(denoiser, validation, training)
     losses = fit(learner, _Feed(learner, cases, seed), training.epochs, seed, compute, kept, label or denoiser.kind)
     denoiser.network.eval()
     return losses
 
 
-def mean_gap(denoiser: Denoiser, cases: Sequence[Case], sampling: Sampling) -> float:
+def mean_gap(denoiser: Denoiser, cases: Sequence[Case], steps: int) -> float:
     """Of one sample each, without local search."""
-    sampling = sampling.model_copy(update={"samples": 1})
+    sampling = Sampling(steps=steps)
     heatmaps = denoiser.heatmaps([Plane(case.instance) for case in cases], sampling, 0)
     return float(np.mean([case.gap(*each.decoded(sampling)) for case, each in zip(cases, heatmaps, strict=True)]))
 
 
 class _Learner(lightning.LightningModule):
-    def __init__(self, denoiser: Denoiser, validation: Sequence[Case], plan: Training, sampling: Sampling) -> None:
+    def __init__(self, denoiser: Denoiser, validation: Sequence[Case], plan: Training) -> None:
         super().__init__()
         self.denoiser, self.network = denoiser, denoiser.network.train()
-        self.validation, self.plan, self.sampling = validation, plan, sampling
+        self.validation, self.plan = validation, plan
 
     def on_train_epoch_start(self) -> None:
         self.started = time.process_time()
@@ -81,7 +80,9 @@ class _Learner(lightning.LightningModule):
         course, seconds = self.denoiser.course, time.process_time() - self.started
         before = course[-1] if course else Progress(samples=0, seconds=0, gap=None)
         self.network.eval()
-        gap = round(mean_gap(self.denoiser, self.validation, self.sampling), 4) if self.validation else None
+        gap = (
+            round(mean_gap(self.denoiser, self.validation, self.plan.validation_steps), 4) if self.validation else None
+        )
         self.network.train()
         samples = before.samples + self.plan.steps_per_epoch * self.plan.batch_size
         course.append(Progress(samples=samples, seconds=round(before.seconds + seconds, 2), gap=gap))

@@ -18,9 +18,10 @@ _MOST_LISTED = 100
 def sections(gaps: pl.DataFrame, results: Results, settings: EdiscoSettings) -> Iterator[Section]:
     names, sampling = list(settings.test_sets), settings.sampling
     text = (
-        f"Mean gap to the reference, in percent, with 95% intervals over instances. Each method has {sampling.samples} "
+        f"Mean gap to the reference, with 95% intervals over instances. Each heatmap gives {sampling.samples} "
         f"sample{'s' * (sampling.samples > 1)}, and the model takes {sampling.steps} steps of {sampling.sampler}. "
-        "Distance only is the same decoder on a constant heatmap, which is what an untrained network gives."
+        "Distance only is the same decoder on a constant heatmap, which is what an untrained network gives. "
+        "Savings is Clarke and Wright's one solution."
     )
     data = _estimates(results, names, METHODS, "2opt")
     figure = dot_panels(data, title="set", axis=pl.lit("gap with 2-opt, %"), line=pl.lit(0), contrast=True)
@@ -29,7 +30,7 @@ def sections(gaps: pl.DataFrame, results: Results, settings: EdiscoSettings) -> 
     yield Section("decoded", "Gaps without search", text, table=_table(gaps, results, names, "none"))
     if solved := _table(gaps, results, names, "solve"):
         text = (
-            f"The defaults of the solve command on up to {settings.evaluation.solved} instances of each set, "
+            f"The defaults of the solve command on up to {settings.comparison.solved} instances of each set, "
             "the same search from the distance-only heatmap, and PyVRP with the model's time."
         )
         yield Section("solve", "With the whole search", text, table=solved)

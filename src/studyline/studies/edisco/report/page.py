@@ -1,7 +1,9 @@
 """The report. Of restricted instances it draws none, and names none."""
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import get_args
 
 import polars as pl
 
@@ -10,7 +12,7 @@ from studyline.evidence.provenance import Provenance
 from studyline.evidence.report import Section, write_report
 from studyline.evidence.results import Results
 from studyline.sources.routing.settings import Problem
-from studyline.studies.edisco.data.cases import Case, Sets, problems_of
+from studyline.studies.edisco.data.cases import Case, Origin, Sets, problems_of
 from studyline.studies.edisco.evaluation.protocol import FILE
 from studyline.studies.edisco.evaluation.results import described, metric_name
 from studyline.studies.edisco.method.fitting import trained_here
@@ -125,7 +127,7 @@ def _data(training: Sets, tests: Sets, settings: EdiscoSettings) -> Section:
     table = []
     for use, sets, sources in (("training", training, settings.training_sets), ("test", tests, settings.test_sets)):
         for name, cases in sets.items():
-            sizes, given = sorted(case.instance.size for case in cases), sum(case.origin == "given" for case in cases)
+            sizes, origins = sorted(case.instance.size for case in cases), Counter(case.origin for case in cases)
             table.append(
                 {
                     "Set": name,
@@ -133,8 +135,11 @@ def _data(training: Sets, tests: Sets, settings: EdiscoSettings) -> Section:
                     "Problem": cases[0].instance.problem.upper(),
                     "Source": described(sources[name]),
                     "Size": " to ".join(f"{size:,}" for size in dict.fromkeys((sizes[0], sizes[-1]))),
-                    "References: given / PyVRP's": f"{given:,} / {len(cases) - given:,}",
+                    "References: given / PyVRP's / ours": " / ".join(f"{origins[each]:,}" for each in get_args(Origin)),
                 }
             )
-    text = "PyVRP's solutions are not proven optimal, so a gap to them can be negative, and understates the true one."
+    text = (
+        "Ours are those of our own search, from which PyVRP started and which it did not shorten. Neither is proven "
+        "optimal, so a gap to them understates the true one, and can be negative."
+    )
     return Section("data", "The instances", text, table=table)

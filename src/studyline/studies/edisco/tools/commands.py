@@ -8,7 +8,7 @@ import typer
 from studyline.errors import InputError
 from studyline.progress import say, silent
 from studyline.settings import parse
-from studyline.sources.routing.settings import PointsFormat
+from studyline.sources.routing.settings import points_format
 from studyline.studies.edisco.settings import Solving
 from studyline.tools import AsJson, ReadOptions, json_object, read_options
 
@@ -55,14 +55,15 @@ def solve(
         from studyline.exports import refuse_overwriting, replacing
         from studyline.sources.routing import metrics
         from studyline.sources.routing.files import read_instance
+        from studyline.sources.routing.solutions import refuse_workbook
 
         if plot and (plot.suffix.lower() not in (".png", ".pdf", ".svg") or plot == output):
             raise InputError(f"--plot {plot}: expected a name of its own that ends in .png, .pdf or .svg.")
         refuse_overwriting(output, [instance])
+        refuse_workbook(output)
         chosen = {"method": method, "sampler": sampler, "steps": steps, "samples": samples, "search": search}
         options = parse(Solving, chosen | {"kicks": kicks, "seed": seed}, "solve")
-        given = {key: value for key, value in (("capacity", capacity), ("depot", depot)) if value is not None}
-        problem = read_instance(instance, parse(PointsFormat, read_options(read) | given, "solve"))
+        problem = read_instance(instance, points_format(read_options(read), capacity, depot))
 
         from studyline.evidence.figures import house_style
         from studyline.studies.edisco.method.solver import Solver
@@ -77,4 +78,5 @@ def solve(
         shown.update(cost=solution.cost, routes=solution.routes, problem=problem.problem, metric=metric)
         if not as_json:
             routes = f" in {len(solution.routes):,} routes" * (len(solution.routes) > 1)
-            print(f"Cost {solution.cost:.10g} ({metric}){routes}, verified feasible. Wrote {output}")
+            kind = f"{problem.problem.upper()} of {len(problem.coordinates):,} nodes"
+            print(f"{kind}: cost {solution.cost:.10g} ({metric}){routes}, verified feasible. Wrote {output}")

@@ -9,13 +9,15 @@ import polars as pl
 
 from studyline.errors import InputError
 from studyline.exports import replacing, write_table
-from studyline.progress import Say, counter, silent
+from studyline.progress import Say, counter, say, silent
 from studyline.settings import parse
+from studyline.sources.routing import metrics
 from studyline.sources.routing.files import Folder, read_instance
 from studyline.sources.routing.instance import Instance, Walk
 from studyline.sources.routing.points import read_points
-from studyline.sources.routing.settings import PointsFormat
-from studyline.sources.routing.solutions import solution_table, solution_text, stated_cost
+from studyline.sources.routing.settings import PointsFormat, points_format
+from studyline.sources.routing.solutions import refuse_workbook, solution_table, solution_text, stated_cost
+from studyline.sources.routing.tsplib import UnsupportedError
 from studyline.studies.edisco.method.solver import Solver, verified
 from studyline.studies.edisco.settings import Solving
 
@@ -36,6 +38,7 @@ class Solution:
 
     def write(self, file: str | Path) -> None:
         """A table of stops if it ends in .csv or .parquet. Otherwise a TSPLIB tour, or a CVRPLIB solution."""
+        refuse_workbook(Path(file))
         with replacing(Path(file)) as unfinished:
             if unfinished.suffix.lower() in (".csv", ".parquet"):
                 write_table(solution_table(self._instance, self._walk), unfinished)
@@ -68,13 +71,14 @@ def solve(
         read: What a file does not say, such as its `encoding`.
         options: `method`, `sampler`, `steps`, `samples`, `search`, `kicks` and `seed`, as in the command.
     """
-    given = {key: value for key, value in (("capacity", capacity), ("depot", depot)) if value is not None}
-    chosen, form = parse(Solving, options, "solve"), parse(PointsFormat, (read or {}) | given, "solve")
+    chosen, form = parse(Solving, options, "solve"), points_format(read or {}, capacity, depot)
     return solved(as_instance(instance, form), Solver(None if weights is None else Path(weights)), chosen)
 
 
-def solved(instance: Instance, solver: Solver, options: Solving, say: Say = silent) -> Solution:
-    walk = verified(instance, solver.solve(instance, options, say))
+def solved(instance: Instance, solver: Solver, options: Solving, progress: Say = silent) -> Solution:
+    walk = verified(instance, solver.solve(instance, options, progress))
+    if metrics.is_whole(instance.metric) and instance.cost(walk) < len(np.unique(instance.coordinates, axis=0)) / 2:
+        say("Warning: its metric rounds most edges to 0. Scale the coordinates up, or write EXACT_2D.")
     return Solution(stated_cost(instance, walk), list(map(instance.named, instance.routes(walk))), instance, walk)
 
 
@@ -82,16 +86,27 @@ def as_instance(source: Any, form: PointsFormat) -> Instance:
     if isinstance(source, str | Path):
         return read_instance(Path(source), form)
     if isinstance(source, np.ndarray | list | tuple):
-        if (rows := np.asarray(source, float)).shape[1:] not in ((2,), (3,)):
-            raise InputError(f"Expected an array with the rows `x, y` or `x, y, demand`, found the shape {rows.shape}.")
+        try:
+            rows = np.asarray(source, float)
+        except (TypeError, ValueError):
+            rows = np.empty(0)
+        if rows.shape[1:] not in ((2,), (3,)):
+            raise InputError("Expected an array of numbers with the rows `x, y` or `x, y, demand`.")
         source = pl.DataFrame(rows, ["x", "y", "demand"][: rows.shape[1]], orient="row")
-    return read_points(source, form, "instance")
+    return read_points(pl.DataFrame(source) if isinstance(source, dict) else source, form, "instance")
 
 
 def predict(model: Path, data: Any, form: PointsFormat) -> pl.DataFrame:
     """Every stop of an instance, or of each in a folder, by the defaults of `solve`."""
     sources = Folder(data).instances if isinstance(data, Path) and data.is_dir() else [data]
-    instances, solver, tables = [as_instance(each, form) for each in sources], Solver(model), []
+    instances, solver, tables = list[Instance](), Solver(model), []
+    for source in sources:
+        try:
+            instances.append(as_instance(source, form))
+        except UnsupportedError as error:
+            if source is sources[-1] and not instances:
+                raise
+            say(f"Left out. {error}")
     for instance in counter("solving", "instance", instances):
         stops = solution_table(instance, verified(instance, solver.solve(instance, Solving())))
         tables.append(stops.select(pl.lit(instance.name).alias("instance"), pl.all()))
