@@ -12,7 +12,7 @@ from studyline.studies.edisco.method.neighbours import Neighbours, neighbours_of
 from studyline.studies.edisco.method.rebuilding import rebuild
 from studyline.studies.edisco.settings import Search
 
-_PLAIN_NEIGHBOURS, _NOISE = 16, 0.3
+_PLAIN_NEIGHBOURS, _NOISE = 16, 0.2
 _CLUSTER, _SAME_PLACE = 10, 1e-4
 _LONG_ROUTE, _TOUR_KICKS = 40, 20
 
