@@ -106,13 +106,13 @@ def model(
 
 @asset(role="data", when="ablations")
 def ablations(
-    context: Context, training_labels: Path, split: Split, network: Network, ablations: Training, seed: int
+    context: Context, training_labels: Folders, split: Split, network: Network, ablations: Training, seed: int
 ) -> None:
     """The equivariant network and its controls, trained alike."""
     from studyline.studies.edisco.data.cases import load_sets
     from studyline.studies.edisco.method.fitting import store_ablations
 
-    sets, compute, kept = load_sets(training_labels), context.compute, context.kept
+    sets, compute, kept = load_sets(training_labels[()]), context.compute, context.kept
     context.curves.update(store_ablations(context.folder, sets, split, network, ablations, seed, compute, kept))
 
 

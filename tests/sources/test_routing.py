@@ -190,6 +190,11 @@ def test_coordinates_as_programs_dump_them(tmp_path, text):
     assert (instance.coordinates.tolist(), instance.named([0, 2])) == ([[0.5, 1], [2, 3], [4, 5]], [1, 3])
 
 
+def test_ids_are_numbers_unless_that_would_change_them(tmp_path):
+    for written, expected in {("4.0", "7.0"): [4, 7], ("007", "8"): ["007", "8"]}.items():
+        assert read(tmp_path, "id,x,y\n{},0,0\n{},1,1\n".format(*written), "a.csv").named([0, 1]) == expected
+
+
 def test_a_delivery_table_is_read_by_its_likely_columns(tmp_path):
     text = "city,Order ID,X,Y,lat,lon,Demand (kg),vehicle_capacity\nLeeds,100,1,1,53,-1,0,9\nLeeds,104,2,2,54,-2,4,9\n"
     instance = read(tmp_path, text, "a.csv")

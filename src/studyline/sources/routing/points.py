@@ -35,6 +35,8 @@ def read_points(source: TableLike, form: PointsFormat, name: str) -> Instance:
     refuse_size(rows.height, table.name)
     _refuse_gaps(table, rows, [*identifier, *axes])
     names = rows[identifier[0]].to_list() if identifier else [str(row + 1) for row in range(rows.height)]
+    if all(re.fullmatch(r"\d+[.,]0", name) for name in names):  # as pandas saves a column that once had a gap
+        names = [name[:-2] for name in names]
     if twice := [each for each, count in Counter(names).items() if count > 1]:
         raise InputError(f"{table.name}: {listing(twice)} stands twice in '{identifier[0]}'. Give each node its own.")
     coordinates, numbers = np.array(rows.select(axes), float, order="C"), _as_numbers(names)

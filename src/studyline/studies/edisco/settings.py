@@ -161,9 +161,9 @@ class Training(Settings):
 class Sampling(Settings):
     """From a network to solutions."""
 
-    sampler: Sampler = "euler"
+    sampler: Sampler = "deis"
     """How predictions are combined before the exact posterior."""
-    steps: int = Field(20, ge=0, le=1000)
+    steps: int = Field(10, ge=0, le=1000)
     """With 0, a single call gives the heatmap."""
     samples: int = Field(1, ge=1, le=1024)
     """The shortest of so many solutions counts."""

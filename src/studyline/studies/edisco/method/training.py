@@ -52,7 +52,7 @@ def train(
 
 def mean_gap(denoiser: Denoiser, cases: Sequence[Case], steps: int) -> float:
     """Of one sample each, without local search."""
-    sampling = Sampling(steps=steps)
+    sampling = Sampling(sampler="euler", steps=steps)
     heatmaps = denoiser.heatmaps([Plane(case.instance) for case in cases], sampling, 0)
     return float(np.mean([case.gap(*each.decoded(sampling)) for case, each in zip(cases, heatmaps, strict=True)]))
 
