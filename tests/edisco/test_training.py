@@ -126,6 +126,12 @@ def trained(kind, cases, plan, kept=None, shape=SMALL):
     return denoiser, losses
 
 
+def test_a_grid_is_trained_on():
+    grid = Instance("grid", np.indices((21, 21)).reshape(2, -1).T.astype(float))
+    _, losses = trained("tsp", [Case(grid, np.arange(441), 440)], Training(epochs=1, steps_per_epoch=1, batch_size=1))
+    assert np.isfinite(losses).all()
+
+
 def test_an_interrupted_training_ends_with_the_same_weights_and_course(tmp_path, monkeypatch):
     cases, plan = (
         labelled("cvrp"),

@@ -58,6 +58,8 @@ class Plane:
 
 def nearest(points: Points, count: int) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
     """The distances and indices of each point's nearest others."""
+    # Away from 0, where SciPy's tree recurses for ever if denormal numbers are flushed, as they are in training.
+    points = points - points.min() + 1
     distances, others = KDTree(points).query(points, np.arange(2, min(count + 1, len(points)) + 1))
     return distances, others
 
