@@ -70,11 +70,12 @@ def evaluate(
         found = Bootstrap(range(len(values)), evaluation.resamples, seed).mean(values.to_numpy())
         return (found if len(values) >= _FEWEST else found.without_interval()).estimate()
 
-    def claims(rows: pl.DataFrame, data: str, wanted: list[tuple[str, str, str, str]]) -> Iterator[Claim]:
+    def claims(rows: pl.DataFrame, wanted: list[tuple[str, str, str, str]]) -> Iterator[Claim]:
         for method, control, search, claim in wanted:
             ours, theirs = (rows.filter(method=each, search=search) for each in (method, control))
             pairs = ours.join(theirs, ["set", "number"], maintain_order="left")
             if len(lower := (pairs["gap_right"] - pairs["gap"]).drop_nulls()):
+                data = "; ".join(f"{name}, {described(sources[name])}" for name in pairs["set"].unique().sort())
                 text = f"{claim}, {SEARCHES[search]} (points of gap)"
                 yield Claim.tested(text, mean(lower), control=TITLES[control], data=f"{data}; n = {len(lower):,}")
 
@@ -97,10 +98,8 @@ def evaluate(
         ablated = gaps.filter(pl.col("set").is_in(names), method="equivariant")["set"].head(1).to_list()
         for name in names:
             wanted = [each for each in _ON_THE_FIRST_SET if [name] == (ablated if each[0] in ARMS else names[:1])]
-            found += claims(gaps.filter(set=name), f"{name}, {described(sources[name])}", wanted + _ON_EVERY_SET)
-        simulated = ", some simulated" * any(sources[name].generate for name in names)
-        together = f"all {problem.upper()} sets{simulated}"
-        found += claims(gaps.filter(pl.col("set").is_in(names)), together, _ON_ALL_SETS_TOGETHER)
+            found += claims(gaps.filter(set=name), wanted + _ON_EVERY_SET)
+        found += claims(gaps.filter(pl.col("set").is_in(names)), _ON_ALL_SETS_TOGETHER)
     lacks = "the other solvers' weights, and training at the paper's scale"
     found.append(Claim.untestable("EDISCO beats earlier learned solvers", lacks=lacks))
     metrics["instances"] = Metric(value=sum(map(len, sets.values())), meaning="Test instances")

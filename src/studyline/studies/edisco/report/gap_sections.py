@@ -18,7 +18,7 @@ _MOST_LISTED = 100
 def sections(gaps: pl.DataFrame, results: Results, settings: EdiscoSettings) -> Iterator[Section]:
     names, sampling = list(settings.test_sets), settings.sampling
     text = (
-        f"Mean gap to the reference, with 95% intervals over instances. Each heatmap gives {sampling.samples} "
+        f"Mean gap to the reference, with 95% intervals, and mean time. Each heatmap gives {sampling.samples} "
         f"sample{'s' * (sampling.samples > 1)}, and the model takes {sampling.steps} steps of {sampling.sampler}. "
         "Distance only is the same decoder on a constant heatmap, which is what an untrained network gives. "
         "Savings is Clarke and Wright's one solution."
@@ -55,7 +55,8 @@ def _table(gaps: pl.DataFrame, results: Results, names: list[str], search: str) 
     def cell(name: str, method: str) -> str:
         if (gap := results.values.get(metric_name(name, method, search))) is None:
             return "–"
-        return f"{gap:.2f}% in {gaps.filter(set=name, method=method)['seconds'].to_numpy().mean():.2g} s"
+        seconds = gaps.filter(set=name, method=method)["seconds"].to_numpy().mean()
+        return f"{gap:.2f}% ({1000 * seconds:,.0f}\N{NO-BREAK SPACE}ms)"
 
     return [
         {"Set": name, "Instances": f"{count:,}"} | {METHODS[method]: cell(name, method) for method in methods}
