@@ -120,6 +120,15 @@ def test_tsplib_is_read_but_for_files_that_are_another_problem(open_data):
     assert "bayg29.tsp, bays29.tsp, gr17.tsp, linhp318.tsp, si175.tsp" in warnings[0]
 
 
+def test_optima_that_name_no_file_are_reported(tmp_path):
+    for name in ("a", "b"):
+        (tmp_path / f"{name}.tsp").write_text("EDGE_WEIGHT_TYPE: EUC_2D\nNODE_COORD_SECTION\n1 0 0\n2 3 4\n")
+    (tmp_path / "optima.csv").write_text("name,optimum\nA.tsp,10\nc,7\n")
+    sets = ingest("test_sets", {"own": InstanceSet(path=tmp_path, optima=tmp_path / "optima.csv")}, False, told := [])
+    assert [case.reference for case in sets["own"]] == [10, None]
+    assert "lacks 1 of the files' names" in told[0]
+
+
 def trained(kind, cases, plan, kept=None, shape=SMALL):
     denoiser = training.first_weights(kind, shape, plan, 0, HERE)
     losses = training.train(denoiser, cases, cases[:2], plan, 0, HERE, kept or Kept())

@@ -47,8 +47,8 @@ def _read(key: str, source: InstanceSet, restricted: bool, warnings: list[str]) 
         raise InputError("no instance has that `problem` and `size`.")
     if len({case.instance.problem for case in cases}) > 1:
         raise InputError("it holds TSPs and CVRPs. Make two sets, with `problem: tsp` and `problem: cvrp`.")
-    if optima and not any(case.instance.name.casefold() in optima for case in cases):
-        raise InputError("optima: none of its names is an instance's. Expected the files' names, such as berlin52.")
+    if optima and (unknown := sum(case.reference is None for case in cases)):
+        warnings.append(f"{key}: `optima` lacks {unknown} of the files' names, so PyVRP gives their references.")
     if skipped:
         names = "" if restricted else f": {listing([each.partition(':')[0] for each in skipped])}"
         warnings.append(f"{key}: {len(skipped)} without geometry, or with further constraints, left out{names}.")
