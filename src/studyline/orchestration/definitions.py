@@ -66,8 +66,8 @@ def _merged(workspace: Workspace, names: Collection[str] | None, host: _Host | N
     pipelines = load_all(workspace, names)
     for each in list(pipelines.values()):
         pipelines |= {fed.name: fed for fed in each.ancestry} if isinstance(each, Pipeline) else {}
-    for name in set(host.after if host else ()) - set(pipelines):
-        raise InputError(f"after: '{name}' is not among the pipelines. {suggestion(name, pipelines)}")
+    if host and (unknown := [name for name in host.after if name not in pipelines]):
+        raise InputError(f"after: '{unknown[0]}' is not among the pipelines. {suggestion(unknown[0], pipelines)}")
     loaded: dict[str, dg.Definitions] = {}
     for name, pipeline in pipelines.items():
         try:

@@ -5,12 +5,11 @@ from collections.abc import Collection, Mapping
 
 import polars as pl
 
-from studyline.errors import InputError, rows_phrase
+from studyline.errors import InputError
 from studyline.settings import parse
 from studyline.sources.frames import TableLike, as_table
 from studyline.sources.names import fold_name
 from studyline.sources.settings import TableFormat
-from studyline.sources.table import ROW
 
 
 def read_columns(
@@ -40,11 +39,6 @@ def read_columns(
         raise InputError(f"The column '{twice[0]}' is asked for twice. Give each column one role.")
     found = as_table(table, form, names)
     rows = found.select(identifiers=identifiers, labels=labels, numbers=numbers, dates=dates, restricted=restricted)
-    gaps = {name: rows[ROW].filter(rows[name].is_null()).to_list() for name in names if filled}
-    if faults := [
-        f"{found.name}, {rows_phrase(where)}, column '{name}': expected a value. Fill it in, or delete the row."
-        for name, where in gaps.items()
-        if where
-    ]:
-        raise InputError(*faults)
+    if filled:
+        found.refuse_blanks(rows, names)
     return rows

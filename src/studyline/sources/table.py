@@ -155,6 +155,16 @@ class Table:
                 raise InputError(f"{self.name}, {rows_phrase(rows)}: a summary, not a record. Delete it.")
         return frame
 
+    def refuse_blanks(self, rows: pl.DataFrame, names: Collection[str]) -> None:
+        """Among rows that `select` gave."""
+        gaps = {name: rows[ROW].filter(rows[name].is_null()).to_list() for name in names}
+        if faults := [
+            f"{self.name}, {rows_phrase(where)}, column '{name}': expected a value. Fill it in, or delete the row."
+            for name, where in gaps.items()
+            if where
+        ]:
+            raise InputError(*faults)
+
     def _positions(self, name: str) -> list[int]:
         exact = [index for index, column in enumerate(self._header) if column == name]
         folded = fold_name(name)

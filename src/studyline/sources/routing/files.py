@@ -18,7 +18,7 @@ from studyline.sources.table_files import EXCEL_SUFFIXES, PARQUET_SUFFIXES
 
 _LIBRARY = (".tsp", ".vrp", ".atsp", ".hcp", ".sop")
 _TABLES = (".csv", ".tsv", *EXCEL_SUFFIXES, *PARQUET_SUFFIXES)
-_SOLUTIONS = (".opt.tour", ".tour", ".sol")
+_SOLUTIONS = (".tour", ".sol")
 _LIBRARY_LINE = re.compile(r"(DIMENSION|EDGE_WEIGHT_TYPE)\s*:|\w+_SECTION", re.IGNORECASE)
 _OUTPUT = re.compile(r"\soutput\s")
 _LOOKED_AT = 50

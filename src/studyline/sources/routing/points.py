@@ -7,16 +7,15 @@ from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
-import polars as pl
 
-from studyline.errors import InputError, listing, rows_phrase
+from studyline.errors import InputError, listing
 from studyline.sources.frames import TableLike, as_table
 from studyline.sources.names import fold_name
 from studyline.sources.routing import metrics
 from studyline.sources.routing.instance import Instance, checked, depot_first, refuse_size
 from studyline.sources.routing.plain import plain_table
 from studyline.sources.routing.settings import PointsFormat
-from studyline.sources.table import ROW, Table
+from studyline.sources.table import Table
 from studyline.sources.table_files import EXCEL_SUFFIXES, PARQUET_SUFFIXES
 
 _PLANE = (("x", "x_coord", "x_coordinate"), ("y", "y_coord", "y_coordinate"))
@@ -33,7 +32,7 @@ def read_points(source: TableLike, form: PointsFormat, name: str) -> Instance:
     identifier, demand, capacity = _identifier(table), _holding(table, "demand"), _holding(table, "capacity")
     rows = table.select(identifiers=identifier, numbers=[*axes, *demand, *capacity])
     refuse_size(rows.height, table.name)
-    _refuse_gaps(table, rows, [*identifier, *axes])
+    table.refuse_blanks(rows, [*identifier, *axes])
     names = rows[identifier[0]].to_list() if identifier else [str(row + 1) for row in range(rows.height)]
     if all(re.fullmatch(r"\d+[.,]0", name) for name in names):  # as pandas saves a column that once had a gap
         names = [name[:-2] for name in names]
@@ -51,7 +50,7 @@ def read_points(source: TableLike, form: PointsFormat, name: str) -> Instance:
     stated = rows[capacity[0]].drop_nulls().unique().to_list() if capacity else []
     if not form.capacity and len(stated) != 1:
         raise InputError(f"{table.name}: it has demands, so give the one capacity that every vehicle has: --capacity.")
-    _refuse_gaps(table, rows[order[1:]], demand)
+    table.refuse_blanks(rows[order[1:]], demand)
     loads, limit = rows[demand[0]].fill_null(0).to_numpy()[order], form.capacity or stated[0]
     instance = Instance(name, coordinates[order], metric, loads, limit, None, [numbers[each] for each in order])
     return checked(instance, table.name)
@@ -95,16 +94,6 @@ def _axes(table: Table) -> tuple[list[str], int]:
         f"{table.name}: expected a header with the columns x and y, or latitude and longitude. A table of distances "
         "has no geometry, and cannot be solved."
     )
-
-
-def _refuse_gaps(table: Table, rows: pl.DataFrame, columns: list[str]) -> None:
-    gaps = {name: rows[ROW].filter(rows[name].is_null()).to_list() for name in columns}
-    if faults := [
-        f"{table.name}, {rows_phrase(where)}, column '{name}': expected a value. Fill it in, or delete the row."
-        for name, where in gaps.items()
-        if where
-    ]:
-        raise InputError(*faults)
 
 
 def _as_numbers(names: list[str]) -> list[Any]:

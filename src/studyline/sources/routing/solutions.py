@@ -20,10 +20,10 @@ _UNKNOWN = -1
 
 def read_solution(path: Path, instance: Instance, form: PointsFormat) -> Walk:
     """In either format, or Concorde's. It may be infeasible, which `Instance.fault_of` tells."""
-    routes = [found[1].split() for _, text in numbered_lines(path, form) if (found := _ROUTE.match(text))]
-    if routes:
+    lines = [text for _, text in numbered_lines(path, form)]
+    if routes := [found[1].split() for text in lines if (found := _ROUTE.match(text))]:
         return walk_of(_indices(route, instance) for route in routes)
-    count, *listed = [word for _, text in numbered_lines(path, form) for word in text.split()] or [""]
+    count, *listed = [word for text in lines for word in text.split()] or [""]
     if count == str(len(listed)):  # Concorde's
         return _indices(listed, instance)
     if not (tour := read_document(path, form).nodes("TOUR_SECTION")):

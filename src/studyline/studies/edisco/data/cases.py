@@ -1,6 +1,7 @@
 """Sets of instances with their reference solutions, and the one Parquet file that holds them."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -86,6 +87,12 @@ def split(sets: Sets, problem: str, validation: int) -> tuple[list[Case], list[C
         count = min(validation, len(own) // 5)
         training, held = training + own[count:], held + own[:count]
     return training, held
+
+
+def shards(work: Sequence[int], each: int) -> list[slice]:
+    """Runs of items with about so much work in each. Further items leave all but the last as they are."""
+    starts = np.flatnonzero(np.diff(np.cumsum(work) // each, prepend=-1)).tolist()
+    return [slice(start, end) for start, end in pairwise([*starts, len(work)])]
 
 
 def problems_of(sets: Sets) -> list[Problem]:

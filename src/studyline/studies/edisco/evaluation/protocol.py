@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,7 +17,7 @@ from studyline.learning.workers import share
 from studyline.progress import counter
 from studyline.settings import Compute
 from studyline.sources.routing.instance import Walk
-from studyline.studies.edisco.data.cases import Case, Sets
+from studyline.studies.edisco.data.cases import Case, Sets, shards
 from studyline.studies.edisco.data.generation import generate
 from studyline.studies.edisco.data.peer import pyvrp_walk
 from studyline.studies.edisco.method.denoiser import Denoiser
@@ -45,12 +45,11 @@ class Protocol:
     compute: Compute
 
     def store(self, folder: Path, sets: Sets, kept: Kept) -> None:
-        tasks = []
-        for name, cases in sets.items():
-            shards = np.cumsum([case.instance.size for case in cases]) // _SHARD_NODES
-            for numbers in (np.flatnonzero(shards == each) for each in np.unique(shards)):
-                part, first = [cases[at] for at in numbers], int(numbers[0])
-                tasks.append(partial(self._kept_shard, name, part, first, kept.under(name, str(first))))
+        tasks = [
+            partial(self._kept_shard, name, cases[part], part.start, kept.under(name, str(part.start)))
+            for name, cases in sets.items()
+            for part in shards([case.instance.size for case in cases], _SHARD_NODES)
+        ]
         _warm_up()  # here, so that the workers find the compiled code
         done = share(tasks, self.compute.per_core)
         pl.concat(counter("solutions", "shard", done, total=len(tasks))).write_parquet(folder / FILE)
@@ -72,8 +71,9 @@ class Protocol:
                     rows.append(
                         (name, number, instance.name, instance.size, method, search, case.reference, *scored, seconds)
                     )
-        kept.keep(lambda folder: pl.DataFrame(rows, _SCHEMA, orient="row").write_parquet(folder / FILE))
-        return pl.DataFrame(rows, _SCHEMA, orient="row")
+        frame = pl.DataFrame(rows, _SCHEMA, orient="row")
+        kept.keep(lambda folder: frame.write_parquet(folder / FILE))
+        return frame
 
     def _shard(self, name: str, cases: Sequence[Case], first: int) -> Iterator[list[_Outcome]]:
         solver, problem = Solver(self.model, self.compute.device), cases[0].instance.problem
@@ -135,8 +135,9 @@ def _timed(work: Callable[[], _Result]) -> tuple[_Result, float]:
     return work(), time.perf_counter() - started
 
 
+@cache
 def _warm_up() -> None:
-    """So that no method is charged for loading compiled code."""
+    """Once in a process, so that no method is charged for loading compiled code."""
     for plan in (Generation(count=1, size=(9, 9)), Generation(count=1, size=(9, 9), problem="cvrp")):
         instance = next(generate(plan, ""))
         Solver().solve(instance, Solving(steps=0, samples=1, kicks=1))

@@ -13,7 +13,7 @@ from studyline.learning.workers import share
 from studyline.progress import counter
 from studyline.settings import Compute
 from studyline.sources.routing.instance import Instance
-from studyline.studies.edisco.data.cases import Case, Sets
+from studyline.studies.edisco.data.cases import Case, Sets, shards
 from studyline.studies.edisco.data.peer import pyvrp_walk
 from studyline.studies.edisco.method.geometry import Plane
 from studyline.studies.edisco.method.searching import Searcher, plain_start
@@ -48,11 +48,9 @@ def label(instance: Instance, labels: Labels) -> Case:
 
 
 def label_all(instances: Sequence[Instance], labels: Labels, compute: Compute, kept: Kept, name: str) -> list[Case]:
-    work = np.cumsum([each.size * (labels.iterations + labels.kicks) for each in instances]) // _SHARD_WORK
-    ends = [*np.flatnonzero(np.diff(work)) + 1, len(instances)]
-    shards = [instances[start:end] for start, end in zip([0, *ends], ends, strict=False) if end > start]
-    done = share([partial(_shard, shard, labels, kept) for shard in shards], compute.per_core)
-    return [case for cases in counter(f"labels of {name}", "shard", done, total=len(shards)) for case in cases]
+    parts = shards([each.size * (labels.iterations + labels.kicks) for each in instances], _SHARD_WORK)
+    done = share([partial(_shard, instances[part], labels, kept) for part in parts], compute.per_core)
+    return [case for cases in counter(f"labels of {name}", "shard", done, total=len(parts)) for case in cases]
 
 
 def _shard(instances: Sequence[Instance], labels: Labels, kept: Kept) -> list[Case]:
