@@ -32,10 +32,9 @@ if TYPE_CHECKING:
 def _clients(context: Context, approved: tuple[str, ...]) -> "Connect":
     from functools import partial
 
-    from studyline.learning.language.client import Client
+    from studyline.learning.language.client import step_client
 
-    guarded = partial(Client, restricted=context.restricted, approved=approved)
-    return partial(guarded, cache=context.calls, compute=context.compute, progress=context.progress)
+    return partial(step_client, context, approved=approved)
 
 
 @asset(role="data")

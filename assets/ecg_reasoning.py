@@ -86,21 +86,14 @@ def answers(
     seed: int,
 ) -> None:
     """One model's replies, on each sample's chart and on another patient's."""
-    from studyline.learning.language.client import Client
+    from studyline.learning.language.client import step_client
     from studyline.sources.ecg.simulation import all_sources
     from studyline.studies.ecg_reasoning.data.samples import SAMPLES, read_samples
     from studyline.studies.ecg_reasoning.data.signals import Signals
     from studyline.studies.ecg_reasoning.method.answering import store_replies
 
     signals = Signals.load(questions, all_sources(simulated, ecgs), context.restricted)
-    with Client(
-        model,
-        cache=context.calls,
-        restricted=context.restricted,
-        approved=approved_endpoints,
-        compute=context.compute,
-        progress=context.progress,
-    ) as client:
+    with step_client(context, model, approved_endpoints) as client:
         asked = read_samples(questions / SAMPLES)
         context.warnings.extend(store_replies(context.folder, asked, signals, client, protocol, seed, context.progress))
 

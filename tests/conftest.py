@@ -1,10 +1,14 @@
 import os
 import re
+import runpy
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
 
+from studyline.learning.language.architectures import ARCHITECTURES
+from studyline.learning.language.settings import Pretrained
 from studyline.startup import quicken_imports
 
 quicken_imports()
@@ -40,3 +44,44 @@ def open_data():
     if "STUDYLINE_OPEN_DATA" not in os.environ:
         pytest.skip("STUDYLINE_OPEN_DATA does not name the folder of open data")
     return Path(os.environ["STUDYLINE_OPEN_DATA"])
+
+
+@pytest.fixture(scope="session")
+def small_model(checkout, tmp_path_factory):
+    """The settings that name a language model with random weights, by its architecture."""
+    write = runpy.run_path(str(checkout / "tests/learning/small_models.py"))["write_model"]
+
+    @cache
+    def make(kind="llama", **changes):
+        return Pretrained(path=write(tmp_path_factory.mktemp(kind), kind, **changes))
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def named_model(small_model):
+    """Likewise, or with a pretrained model's name."""
+    names = {"distilgpt2": "distilbert/distilgpt2", "smollm2": "HuggingFaceTB/SmolLM2-135M-Instruct"}
+    return lambda kind: Pretrained(name=names[kind]) if kind in names else small_model(kind)
+
+
+_REAL = [pytest.param(name, marks=pytest.mark.slow) for name in ("distilgpt2", "smollm2")]
+
+
+@pytest.fixture(params=["gpt2", "llama", *_REAL])
+def decoder(request, named_model):
+    """Both families, small and then with real weights."""
+    yield from _loaded(named_model(request.param))
+
+
+@pytest.fixture(params=[*ARCHITECTURES, *_REAL])
+def any_decoder(request, named_model):
+    yield from _loaded(named_model(request.param))
+
+
+def _loaded(pretrained):
+    from studyline.learning.language.decoder import Decoder
+    from studyline.learning.threads import torch_threads
+
+    with torch_threads(1):
+        yield Decoder.load(pretrained)

@@ -18,6 +18,7 @@ ReadOptions = Annotated[
     list[str] | None,
     typer.Option("--read", metavar="KEY=VALUE", help="What the files do not say, such as encoding or decimal."),
 ]
+ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="A Hugging Face name, or a folder of weights.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
 
 

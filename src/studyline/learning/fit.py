@@ -13,9 +13,8 @@ from lightning.pytorch.utilities.exceptions import SIGTERMException
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from studyline.errors import InputError
 from studyline.kept import NOTHING_KEPT, Kept
-from studyline.learning.threads import torch_threads
+from studyline.learning.threads import refuse_absent_device, torch_threads
 from studyline.progress import counter
 from studyline.settings import Compute
 
@@ -27,8 +26,7 @@ _WORK_PER_SAVE = 20  # so that saving a large model takes a twentieth of the tim
 @contextmanager
 def repeatable(seed: int, compute: Compute) -> Iterator[None]:
     """Fix torch's seed and the number of threads, and give the caller's back afterwards."""
-    if compute.device == "cuda" and not torch.cuda.is_available():
-        raise InputError("compute.device: torch finds no CUDA device here. Set it to cpu.")
+    refuse_absent_device(compute)
     flushing = torch.tensor(1e-40).item() == 0  # torch cannot be asked
     torch.set_flush_denormal(True)  # vanishing probabilities are otherwise slow to multiply on some CPUs
     try:
@@ -59,7 +57,8 @@ def fit(
         raise TypeError("`batches` would be used up after one epoch. Pass a list or a DataLoader.")
     checkpoint = kept.find()
     if isinstance(batches, list | tuple):  # Lightning would take each batch for a loader
-        batches = torch.utils.data.DataLoader(batches, batch_size=None)  # type: ignore[arg-type]
+        own = torch.Generator()  # a loader draws from one as it starts, which a resumed fit does before it is seeded
+        batches = torch.utils.data.DataLoader(batches, batch_size=None, generator=own)  # type: ignore[arg-type]
     with repeatable(seed, compute), _quiet(), counter(label, "epoch", total=epochs) as bar:
         recorder = _Epochs(seed, bar)
         trainer = lightning.Trainer(

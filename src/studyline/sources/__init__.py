@@ -6,5 +6,5 @@ table_files     finding the table in a file, with `table_headers`, `delimited` a
 table           typing its cells, with `dates` and `names`
 table_batches   a table of any size, some rows at a time
 
-`adni_nacc`, `ecg`, `eeg`, `notes`, `pose` and `routing` read one field's formats each.
+`adni_nacc`, `ecg`, `eeg`, `notes`, `pose`, `routing` and `texts` read one field's formats each.
 """

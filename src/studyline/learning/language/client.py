@@ -188,5 +188,11 @@ class Client:
         )
 
 
+def step_client(context: Any, model: LanguageModel, approved: Collection[str]) -> Client:
+    """With the cache, the restriction and the machine of a step's `Context`."""
+    guard = {"restricted": context.restricted, "approved": approved}
+    return Client(model, cache=context.calls, compute=context.compute, progress=context.progress, **guard)
+
+
 def _single(prompt: Prompt) -> Dialogue[Reply]:
     return (yield prompt)

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -12,32 +11,24 @@ import torch
 import transformers
 from jinja2 import TemplateError
 from PIL import Image, ImageOps
-from safetensors import SafetensorError
 
 from studyline.errors import InputError
+from studyline.learning.language.loading import FILES_ONLY, load_network, loading, quietly
 from studyline.learning.language.messages import Prompt, Reply
 from studyline.learning.language.prefixes import Prefixes
 from studyline.learning.language.settings import LanguageModel
-from studyline.learning.threads import torch_threads
+from studyline.learning.threads import refuse_absent_device, torch_threads
 from studyline.settings import Compute
 
-_FILES_ONLY: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
 _TOKENS, _PIXELS = ("input_ids", "attention_mask"), ("pixel_values", "pixel_attention_mask")
 
 
 class LocalModel:
     def __init__(self, model: LanguageModel, folder: Path, compute: Compute) -> None:
-        if compute.device == "cuda" and not torch.cuda.is_available():
-            raise InputError("compute.device: torch finds no CUDA device here. Set it to cpu.")
+        refuse_absent_device(compute)
         self.label, self.compute, self.prefixes = model.label, compute, Prefixes()
-        try:
-            with _quietly(compute):
-                self._load(folder)
-        except (OSError, ValueError, ImportError, SafetensorError) as error:
-            cause = str(error).strip().partition("\n")[0]
-            raise InputError(
-                f"{self.label} cannot be loaded. Mend its files, or choose another model. {cause}"
-            ) from None
+        with loading(self.label), torch_threads(compute.threads):
+            self._load(folder)
         if not self.processor.chat_template:
             raise InputError(f"{self.label} has no chat template. Choose an instruction-tuned model.")
         own = getattr(self.network.config.get_text_config(), "max_position_embeddings", None)
@@ -46,27 +37,16 @@ class LocalModel:
         self._special = re.compile("|".join(re.escape(token) for token in special if len(token) > 1) or "(?!)")
 
     def _load(self, folder: Path) -> None:
-        config = transformers.AutoConfig.from_pretrained(folder, **_FILES_ONLY)
+        config = transformers.AutoConfig.from_pretrained(folder, **FILES_ONLY)
         self.sees = type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
         reader: Any = transformers.AutoProcessor if self.sees else transformers.AutoTokenizer
-        self.processor = reader.from_pretrained(folder, **_FILES_ONLY)
+        self.processor = reader.from_pretrained(folder, **FILES_ONLY)
         self.tokenizer = self.processor.tokenizer if self.sees else self.processor
         self.tokenizer.padding_side = "left"
         self.tokenizer.pad_token = self.tokenizer.pad_token or self.tokenizer.eos_token
         kind: Any = transformers.AutoModelForImageTextToText if self.sees else transformers.AutoModelForCausalLM
         dtype = torch.float32 if self.compute.device == "cpu" else "auto"
-        network, loading = kind.from_pretrained(
-            folder,
-            config=config,
-            dtype=dtype,
-            use_safetensors=True,
-            attn_implementation=None,  # config.json could name a kernel, which would be downloaded and run
-            output_loading_info=True,
-            **_FILES_ONLY,
-        )
-        if loading["missing_keys"]:  # they would be left random
-            raise ValueError(f"Its weights lack {min(loading['missing_keys'])}.")
-        self.network = network.to(self.compute.device)
+        self.network = network = load_network(kind, folder, config, dtype).to(self.compute.device)
         ends = network.generation_config.eos_token_id
         self.ends = {*(ends if isinstance(ends, list) else [ends]), self.tokenizer.eos_token_id} - {None}
         # The makers' own settings may sample, or penalise repeats.
@@ -77,7 +57,7 @@ class LocalModel:
     def answer(self, prompts: Sequence[Prompt]) -> list[Reply]:
         replies: dict[int, Reply] = {}
         batches: dict[tuple[int, bool], dict[int, Any]] = defaultdict(dict)
-        with _quietly(self.compute), torch.inference_mode():
+        with quietly(), torch_threads(self.compute.threads), torch.inference_mode():
             for index, prompt in enumerate(prompts):
                 inputs, steps = self._encode([prompt]), 1 if prompt.choices else prompt.max_tokens
                 if (length := inputs["input_ids"].shape[1]) + steps > self.context:
@@ -165,19 +145,3 @@ def _open(image: bytes) -> Image.Image:
         return ImageOps.exif_transpose(Image.open(BytesIO(image), formats=["PNG", "JPEG", "GIF", "WEBP"]))
     except (OSError, Image.DecompressionBombError):
         raise InputError("An image in a prompt is not a readable PNG, JPEG, GIF or WebP file. Convert it.") from None
-
-
-@contextmanager
-def _quietly(compute: Compute) -> Iterator[None]:
-    """Set the threads and hide transformers' bars and advice, and give the caller's own back afterwards."""
-    logs = transformers.logging
-    verbosity, bars = logs.get_verbosity(), logs.is_progress_bar_enabled()
-    logs.set_verbosity_error()
-    logs.disable_progress_bar()
-    try:
-        with torch_threads(compute.threads):
-            yield
-    finally:
-        logs.set_verbosity(verbosity)
-        if bars:
-            logs.enable_progress_bar()

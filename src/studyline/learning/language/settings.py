@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection
 from importlib.util import find_spec
 from ipaddress import ip_address
-from typing import Annotated, Any, Self
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, ConfigDict, Field, JsonValue, model_validator
@@ -14,6 +15,10 @@ from studyline.settings import InputPath, Settings
 
 # Narrow, so that no two URL parsers can disagree about the host.
 _URL = re.compile(r"https?://([\w.-]+|\[[\da-f:.]+])(:\d{1,5})?(/[\w.~%:/-]*)?", re.ASCII | re.IGNORECASE)
+DRAFTED_MODEL = """\
+pretrained:    # small enough for a CPU. Name any other, or give a folder as path
+  name: distilbert/distilgpt2
+  revision: 2290a62682d06624634c1f46a6ad5be0f47f38aa"""
 _REPLY_LIMITS = ("max_tokens", "max_completion_tokens")
 
 
@@ -45,19 +50,56 @@ def _check_options(options: dict[str, JsonValue]) -> dict[str, JsonValue]:
     return options
 
 
-class LanguageModel(Settings):
-    """A model on this machine, or one behind an OpenAI-compatible endpoint. A bare string is its name."""
+class ModelSource(Settings):
+    """Where a model's weights are."""
 
     # A model validator cannot tell the schema of its shorthand. Keywords about properties do not apply to a string.
     model_config = ConfigDict(hide_input_in_errors=True, json_schema_extra={"type": ["object", "string"]})
 
     name: str | None = Field(None, min_length=1)
-    """A Hugging Face id, or the endpoint's name for the model."""
+    """A Hugging Face id."""
     path: InputPath | None = None
     """A folder of weights that `save_pretrained` wrote, in place of a name."""
     revision: str | None = Field(None, min_length=1)
     """A commit on the hub; by default the one already downloaded, or else the newest. Pin it, so that a colleague gets
     the same weights."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, data: Any) -> Any:
+        return {"name": data} if isinstance(data, str) else data
+
+    @property
+    def label(self) -> str:
+        """What messages and reports call it."""
+        return self.path.name if self.path else str(self.name)
+
+
+class Pretrained(ModelSource):
+    """A causal language model whose layers a study opens. A bare string is its name."""
+
+    precision: Literal["float32", "bfloat16"] = "float32"
+    """Of its weights and activations. bfloat16 halves the memory, but is slow on most CPUs."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.name is None) == (self.path is None):
+            raise ValueError("Give either name, for a model on the hub, or path, for a folder.")
+        if self.revision and self.path:
+            raise ValueError("Only a model from the hub has a revision. Remove it.")
+        return self
+
+    @classmethod
+    def named(cls, model: str | Path) -> Self:
+        """From a command line or a notebook: a folder if there is one, or else a name on the hub."""
+        return cls(path=Path(model)) if Path(model).is_dir() or isinstance(model, Path) else cls(name=model)
+
+
+class LanguageModel(ModelSource):
+    """A model on this machine, or one behind an OpenAI-compatible endpoint. A bare string is its name."""
+
+    name: str | None = Field(None, min_length=1)
+    """A Hugging Face id, or the endpoint's name for the model."""
     endpoint: Annotated[str, AfterValidator(_check_endpoint)] | None = None
     """The base URL of an OpenAI-compatible server, such as vLLM or llama.cpp: `http://127.0.0.1:8000/v1`."""
     key_variable: Annotated[str, AfterValidator(_check_variable)] | None = None
@@ -87,11 +129,6 @@ class LanguageModel(Settings):
     """More fields for each request to an endpoint, which override temperature and max_tokens. Null removes one, as in
     `{max_tokens: null, max_completion_tokens: 4000}`."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _from_name(cls, data: Any) -> Any:
-        return {"name": data} if isinstance(data, str) else data
-
     @model_validator(mode="after")
     def _check(self) -> Self:
         faults = []
@@ -115,9 +152,7 @@ class LanguageModel(Settings):
 
     @property
     def label(self) -> str:
-        """What messages and reports call it."""
-        name = self.path.name if self.path else str(self.name)
-        return f"{name} at {self.host}" if self.endpoint else name
+        return f"{super().label} at {self.host}" if self.endpoint else super().label
 
     @property
     def host(self) -> str | None:

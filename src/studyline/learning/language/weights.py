@@ -7,13 +7,13 @@ from pathlib import Path
 
 from studyline.errors import InputError, UnavailableError
 from studyline.hashing import hash_path
-from studyline.learning.language.settings import LanguageModel
+from studyline.learning.language.settings import ModelSource
 
 _FILES = ["*config.json", "model*.safetensors*", "*token*.json", "*.model", "vocab.*", "merges.txt", "chat_template.*"]
 
 
 class Weights:
-    def __init__(self, model: LanguageModel) -> None:
+    def __init__(self, model: ModelSource) -> None:
         self.model = model
 
     @cached_property

@@ -1,0 +1,58 @@
+"""Loading a Hugging Face folder without running any of its code, and without transformers' chatter."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import transformers
+from safetensors import SafetensorError
+
+from studyline.errors import InputError
+
+FILES_ONLY: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
+
+
+def load_network(
+    kind: Any, folder: Path | None, config: Any, dtype: Any, attention: str | None = None, **more: Any
+) -> Any:
+    """`kind` is a class of transformers'. In place of a folder, give a `state_dict`."""
+    network, found = kind.from_pretrained(
+        folder,
+        config=config,
+        dtype=dtype,
+        use_safetensors=True if folder else None,
+        attn_implementation=attention,  # config.json could name a kernel, which would be downloaded and run
+        output_loading_info=True,
+        **FILES_ONLY,
+        **more,
+    )
+    if found["missing_keys"]:  # they would be left random
+        raise ValueError(f"Its weights lack {min(found['missing_keys'])}.")
+    return network
+
+
+@contextmanager
+def loading(label: str) -> Iterator[None]:
+    """Within it, a fault of the model's files is the user's."""
+    try:
+        with quietly():
+            yield
+    except (OSError, ValueError, ImportError, SafetensorError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(f"{label} cannot be loaded. Mend its files, or choose another model. {cause}") from None
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Hide transformers' bars and advice, and give the caller's own back afterwards."""
+    logs = transformers.logging
+    verbosity, bars = logs.get_verbosity(), logs.is_progress_bar_enabled()
+    logs.set_verbosity_error()
+    logs.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logs.set_verbosity(verbosity)
+        if bars:
+            logs.enable_progress_bar()

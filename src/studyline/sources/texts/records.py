@@ -1,0 +1,86 @@
+"""A table in the forms that language data comes in as well: JSON lines, and Parquet with lists in its cells."""
+
+import json
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from studyline.errors import InputError
+from studyline.sources.settings import TableFormat
+from studyline.sources.table import ROW, Table
+from studyline.sources.table_files import (
+    EXCEL_SUFFIXES,
+    MAX_TEXT_BYTES,
+    PARQUET_SUFFIXES,
+    open_text,
+    read_table,
+    reading,
+)
+
+_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+_MOST_KEYS = 200
+
+
+def suffix_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def is_table(path: Path) -> bool:
+    return suffix_of(path) in (".csv", ".tsv", *_JSON_SUFFIXES, *PARQUET_SUFFIXES, *EXCEL_SUFFIXES)
+
+
+def read_records(path: Path, form: TableFormat, expect: Collection[str]) -> Table:
+    """As `read_table`. A cell that holds a list or a mapping becomes JSON text."""
+    with reading(path):
+        if suffix_of(path) in _JSON_SUFFIXES:
+            return _as_table(list(_objects(path, form)), path, form)
+        if suffix_of(path) in PARQUET_SUFFIXES and any(
+            kind.is_nested() for kind in pl.scan_parquet(path, glob=False).collect_schema().dtypes()
+        ):
+            return _as_table(list(enumerate(pl.read_parquet(path, glob=False).to_dicts(), 1)), path, form)
+    return read_table(path, form, expect)
+
+
+def whole_text(path: Path, form: TableFormat) -> str:
+    """With plain line ends, and without a byte-order mark."""
+    with reading(path), open_text(path, form, lenient=False) as file:
+        text = file.read(MAX_TEXT_BYTES + 1)
+    if len(text) > MAX_TEXT_BYTES:
+        raise InputError(f"{path.name}: more than {MAX_TEXT_BYTES // 10**6:,} million characters. Give a sample.")
+    return text.removeprefix("\ufeff")
+
+
+def _objects(path: Path, form: TableFormat) -> Iterator[tuple[int, dict[str, Any]]]:
+    text = whole_text(path, form)
+    is_list = text.lstrip().startswith("[")
+    for row, line in enumerate([text] if is_list else text.split("\n"), 1):
+        try:
+            found = json.loads(line) if line.strip() else {}
+        except (ValueError, RecursionError):
+            found = None
+        records = found if is_list and found is not None else [found]
+        if not all(isinstance(record, dict) for record in records):
+            raise InputError(
+                f"{path.name}, line {row}: expected one JSON object on each line, or a list of objects. "
+                "If the file is cut off, copy it again."
+            )
+        yield from enumerate(records, row)
+
+
+def _as_table(records: list[tuple[int, dict[str, Any]]], path: Path, form: TableFormat) -> Table:
+    keys = dict.fromkeys(key for _, record in records for key in record)
+    if len(keys) > _MOST_KEYS:
+        raise InputError(f"{path.name}: more than {_MOST_KEYS} different keys. Expected the same few in each record.")
+    cells = {key: pl.Series([_cell(record.get(key)) for _, record in records], dtype=pl.String) for key in keys}
+    return Table.from_frame(
+        pl.DataFrame(cells | {ROW: pl.Series([row for row, _ in records], dtype=pl.Int64)}), path.name, form
+    )
+
+
+def _cell(value: Any) -> str | None:
+    if value is None:
+        return None
+    text = json.dumps(value, default=str) if isinstance(value, list | dict) else str(value)
+    return text.encode(errors="replace").decode()  # a post that was cut within an emoji ends in half a pair
