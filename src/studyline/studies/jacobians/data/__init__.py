@@ -1,0 +1,1 @@
+"""From texts to the `contexts` at which Jacobians are taken."""

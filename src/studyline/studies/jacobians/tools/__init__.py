@@ -1,0 +1,1 @@
+"""The `commands`, the `draft` of a pipeline, and `probing` one text from a notebook."""
