@@ -44,6 +44,9 @@ benchmark: .venv/.dev
 	$(BIN)/python benchmarks/ecg_delineation.py demo full commands $(if $(NEUROKIT_PYTHON),peer)
 	$(BIN)/python benchmarks/ecg_reasoning.py
 	$(BIN)/python benchmarks/edisco.py
+	$(BIN)/python benchmarks/editors.py
+	$(BIN)/python benchmarks/eat.py
+	$(BIN)/python benchmarks/jacobians.py
 	$(BIN)/python benchmarks/operation.py
 
 lock: .venv/.torch

@@ -296,13 +296,121 @@ stages:
     - data/edisco/report:
         persist: true
         cache: false
+  eat:
+    cmd: studyline run eat
+    deps:
+    - pipelines/eat.yaml
+    - src/studyline
+    - assets
+    outs:
+    - data/eat/items:
+        persist: true
+        cache: false
+    - data/eat/training_windows:
+        persist: true
+        cache: false
+    - data/eat/diagnosis:
+        persist: true
+        cache: false
+    - data/eat/update:
+        persist: true
+        cache: false
+    - data/eat/controls:
+        persist: true
+        cache: false
+    - data/eat/model:
+        persist: true
+        cache: false
+    - data/eat/scores:
+        persist: true
+        cache: false
+    - data/eat/timings:
+        persist: true
+        cache: false
+    - data/eat/evaluation:
+        persist: true
+        cache: false
+    - data/eat/report:
+        persist: true
+        cache: false
+  editors:
+    cmd: studyline run editors
+    deps:
+    - pipelines/editors.yaml
+    - src/studyline
+    - assets
+    outs:
+    - data/editors/excerpts:
+        persist: true
+        cache: false
+    - data/editors/facts:
+        persist: true
+        cache: false
+    - data/editors/subspace:
+        persist: true
+        cache: false
+    - data/editors/warm_up:
+        persist: true
+        cache: false
+    - data/editors/attributor:
+        persist: true
+        cache: false
+    - data/editors/control_attributors:
+        persist: true
+        cache: false
+    - data/editors/briefs:
+        persist: true
+        cache: false
+    - data/editors/imitators:
+        persist: true
+        cache: false
+    - data/editors/model:
+        persist: true
+        cache: false
+    - data/editors/answers:
+        persist: true
+        cache: false
+    - data/editors/imitations:
+        persist: true
+        cache: false
+    - data/editors/evaluation:
+        persist: true
+        cache: false
+    - data/editors/report:
+        persist: true
+        cache: false
+  jacobians:
+    cmd: studyline run jacobians
+    deps:
+    - pipelines/jacobians.yaml
+    - src/studyline
+    - assets
+    outs:
+    - data/jacobians/windows:
+        persist: true
+        cache: false
+    - data/jacobians/trained:
+        persist: true
+        cache: false
+    - data/jacobians/untrained:
+        persist: true
+        cache: false
+    - data/jacobians/evaluation:
+        persist: true
+        cache: false
+    - data/jacobians/report:
+        persist: true
+        cache: false
 params:
 - pipelines/chatqa.yaml
+- pipelines/eat.yaml
 - pipelines/ecg_delineation.yaml
 - pipelines/ecg_reasoning.yaml
 - pipelines/eclipse.yaml
 - pipelines/edisco.yaml
+- pipelines/editors.yaml
 - pipelines/eegx.yaml
 - pipelines/elpac.yaml
+- pipelines/jacobians.yaml
 - pipelines/neurodoc.yaml
 metrics: []

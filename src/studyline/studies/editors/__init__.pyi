@@ -1,0 +1,1 @@
+from .tools.using import Editors as Editors
