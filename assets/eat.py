@@ -48,8 +48,8 @@ def items(
     from studyline.studies.eat.data.items import make_items, save_items
     from studyline.studies.eat.data.parts import split_texts
 
-    read = load_texts(test_texts or texts, context.restricted)["text"].to_list()
-    tested = read if test_texts else split_texts(read, with_test=True)["test"]
+    read = load_texts(test_texts or texts, context.restricted)
+    tested = read["text"].to_list() if test_texts else split_texts(read, with_test=True)["test"]
     save_items(context.folder, make_items(tested, tasks, Tokens.of(pretrained), windows, tests, context.restricted))
 
 
@@ -76,7 +76,7 @@ def training_windows(
     from studyline.sources.texts.reading import load_texts
     from studyline.studies.eat.data.parts import split_texts, store_windows
 
-    parts = split_texts(load_texts(texts, context.restricted)["text"].to_list(), with_test=not test_texts)
+    parts = split_texts(load_texts(texts, context.restricted), with_test=not test_texts)
     store_windows(context.folder, parts, Tokens.of(pretrained), windows, training)
 
 

@@ -56,22 +56,29 @@ def are_enough_and_apart(context: Context, excerpts: Path, split: Split) -> "lis
     return suites(load_passages(excerpts), split, context.restricted)
 
 
-def _restate(context: Context, rows: "pl.DataFrame", statements: Statements, approved: Hosts) -> None:
+def _restate(
+    context: Context, rows: "pl.DataFrame", statements: Statements, approved: Hosts, common: frozenset[str]
+) -> None:
     from studyline.learning.language.client import step_client
     from studyline.studies.editors.data.passages import save_passages
     from studyline.studies.editors.data.statements import restate
 
     client = step_client(context, statements.generator, approved) if statements.generator else None
-    save_passages(context.folder, rows.with_columns(restate(rows["text"].to_list(), client, statements.reply_tokens)))
+    save_passages(
+        context.folder, rows.with_columns(restate(rows["text"].to_list(), client, statements.reply_tokens, common))
+    )
 
 
 @asset(role="data")
 def facts(context: Context, excerpts: Path, statements: Statements, approved_endpoints: Hosts) -> None:
     """Training passages, restated without their style."""
     from studyline.studies.editors.data.passages import load_passages, spread_sample
+    from studyline.studies.editors.data.statements import common_words
 
-    rows = spread_sample(load_passages(excerpts).filter(part="training"), statements.passages)
-    _restate(context, rows, statements, approved_endpoints)
+    training = load_passages(excerpts).filter(part="training")
+    _restate(
+        context, spread_sample(training, statements.passages), statements, approved_endpoints, common_words(training)
+    )
 
 
 @asset_check(asset=facts)
@@ -160,7 +167,7 @@ def briefs(
     from studyline.studies.editors.data.passages import load_passages
     from studyline.studies.editors.data.statements import openings
 
-    _restate(context, openings(load_passages(excerpts), imitation), statements, approved_endpoints)
+    _restate(context, openings(load_passages(excerpts), imitation), statements, approved_endpoints, frozenset())
 
 
 @asset(role="data", when="imitation")

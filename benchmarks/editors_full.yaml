@@ -7,6 +7,7 @@ pretrained: {name: distilbert/distilgpt2, revision: 2290a62682d06624634c1f46a6ad
 corpus: {path: "${STUDYLINE_OPEN_DATA}/language/novels"}
 passages: {skip_words: 1000, training: 120, test: 100, same_work: 16}
 statements: {passages: 160}
+adapter: {projections: all}
 attribution: {warm_up_epochs: 0.5, epochs: 0.5}
 imitation: {words: 40, passages: 128, samples: 48}
 report:

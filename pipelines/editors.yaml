@@ -6,7 +6,7 @@ seed: 0
 compute: {threads: 2}
 pretrained: {name: distilbert/distilgpt2, revision: 2290a62682d06624634c1f46a6ad5be0f47f38aa}
 corpus: {simulated: 4, works: 8, words: 500}
-split: {validation: 0, outsiders: Ochre}
+split: {outsiders: Ochre}
 passages: {words: 50, training: 24, test: 12, same_work: 6}
 statements: {passages: 32}
 diagnosis: {batch_size: 4, tokens: 48}

@@ -7,6 +7,7 @@ corpus: {path: data/raw/federalist.csv}
 split: {outsiders: Jay}    # his five papers test the answer "none of these"
 passages: {training: 90, test: 30, same_work: 0}
 statements: {passages: 96}
+adapter: {projections: all}
 controls: []
 report:
   title: The disputed Federalist papers

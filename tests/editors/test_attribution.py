@@ -9,6 +9,7 @@ import pytest
 from safetensors.numpy import load_file
 
 from studyline.errors import InputError
+from studyline.evidence.validation import Validation
 from studyline.kept import NOTHING_KEPT
 from studyline.learning.language.decoder import Decoder
 from studyline.settings import Compute
@@ -85,7 +86,7 @@ def passages_of(works, **split):
 @pytest.mark.parametrize(
     ("works", "can_refit", "expected"),
     [
-        (7, False, "validation works"),
+        (4, False, "validation works"),
         (3, True, "training works in turn"),
         (3, False, "own passages"),
         (2, True, "own passages"),
@@ -142,7 +143,8 @@ def test_a_trained_model_attributes_and_imitates(named_model, tmp_path, kind, re
     assert (model.attribute(["0 " * 12])["author"][0] == "none of these") == (readout == "pooled")
     first, again, other = (model.imitate("A rope on a deck", "amber", seed=seed) for seed in (0, 0, 1))
     assert first == again != other
-    assert bool(cautions(tmp_path / "arm")) == (readout == "name")
+    (caution,) = cautions(tmp_path / "arm")
+    assert ("never" in caution, Validation.load(tmp_path / "model")) == (readout == "name", None)
 
 
 def test_the_arms_differ_only_in_their_basis_and_the_test_passages_have_no_say(small_model, tmp_path):
@@ -176,6 +178,12 @@ def test_a_users_mistakes_with_a_model(small_model, tmp_path):
             mistake()
 
 
+def test_passages_that_the_model_cannot_take_are_refused(small_model, tmp_path):
+    course = Course(small_model(max_position_embeddings=8), passages_of(3), ADAPTER, Attribution(), 0, Compute())
+    with pytest.raises(InputError, match=r"passages\.words: 100% of the passages are longer than the 8 tokens"):
+        course.store_warm_up(tmp_path, NOTHING_KEPT)
+
+
 def test_copying_and_content_by_hand():
     copies = Copies(["The cat sat on the mat.", "A dog ran far away"])
     assert [copies.longest(text) for text in ("so the CAT, sat on a dog ran", "mat a", "nothing", "")] == [4, 1, 0, 0]
@@ -196,7 +204,7 @@ def test_claims_follow_from_paired_answers():
     results = evaluate(pl.DataFrame(rows), None, "simulated", "work", 200, 0)
     names = ("editors.accuracy", "undeflated.gap", "calibration_error", "none_of_these.outsiders")
     assert [results.values[name] for name in names] == pytest.approx([0.75, 0.5, 0.24, 0.7])
-    assert [claim.value for claim in results.claims[:4]] == pytest.approx([0.3, -0.1, 0.4, 0])
+    assert [claim.value for claim in results.claims[:4]] == pytest.approx([0.3, -0.1, 0.3, -0.1])
     assert [results.claims[place].verdict for place in (0, 1, 4, 5)] == [
         "supported",
         "not supported",

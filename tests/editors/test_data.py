@@ -14,7 +14,7 @@ from studyline.sources.texts.settings import TextFormat
 from studyline.studies.editors.data.passages import choose_passages, cut
 from studyline.studies.editors.data.quality import suites
 from studyline.studies.editors.data.splitting import assign_parts
-from studyline.studies.editors.data.statements import restate, stand_in
+from studyline.studies.editors.data.statements import common_words, restate, stand_in
 from studyline.studies.editors.evaluation.baseline import fit_svm
 from studyline.studies.editors.settings import EditorsSettings, Passages, Split
 
@@ -48,8 +48,7 @@ def test_each_author_keeps_a_work_to_train_on_and_rows_order_does_not_matter():
         ("a", "training"): 1,
         ("b", "training"): 1,
         ("b", "test"): 1,
-        ("c", "training"): 7,
-        ("c", "validation"): 1,
+        ("c", "training"): 8,
         ("c", "test"): 2,
         ("d", "outsider"): 3,
     }
@@ -59,9 +58,15 @@ def test_each_author_keeps_a_work_to_train_on_and_rows_order_does_not_matter():
     assert forward == backward
 
 
+def test_validation_works_are_withheld_only_if_most_authors_can_spare_one():
+    found = parts_of(corpus({"a": 20, "b": 4, "c": 3}))
+    assert [found.get((author, "validation")) for author in "abc"] == [3, 1, None]
+    assert "validation" not in {part for _, part in parts_of(corpus({"a": 20, "b": 4}), validation=0)}
+
+
 def test_a_given_split_stands_and_spellings_of_one_author_are_joined():
     texts = corpus(
-        {"a": 5}, author=["Ann Lee", "ann_lee", "Bo", "Cy", None], split=["train", "TEST", None, "test", None]
+        {"a": 5}, author=["Ann Lee", "ann_lee.", "Bo", "Cy", None], split=["train", "TEST", None, "test", None]
     )
     assert parts_of(texts) == {
         ("Ann Lee", "training"): 1,
@@ -109,7 +114,11 @@ def test_editions_give_the_same_passage():
     ]
     assert {each for text in editions for each in cut(text, Passages())} == {'"It\'s so very so," said she.'}
     assert cut(editions[1], Passages(typography="keep")) == [editions[1]]
-    assert (cut("a b c d e f g h i j k l", PLAN, skip=1), cut(" ", PLAN)) == (["b c d e f", "g h i j k"], [])
+    assert (cut("a b c d e f g h i j k l", Passages(words=5, skip_words=1)), cut(" ", PLAN)) == (
+        ["b c d e f", "g h i j k"],
+        [],
+    )
+    assert [cut(text, Passages(skip_words=2)) for text in ("a short letter", "---")] == [["a short letter"], ["---"]]
 
 
 def test_the_rules():
@@ -126,9 +135,11 @@ def test_the_rules():
 
 
 def test_the_stand_in_keeps_content_and_loses_style():
-    assert (
-        stand_in('"The rope," said Anna, "is upon the deck; whereas it was not!"') == "There is rope, said, Anna, deck."
+    assert stand_in('"The rope," said Anna, "is upon the deck; whereas it was not!"') == "There is rope, Anna, deck."
+    french = pl.DataFrame(
+        {"work": [*"abcd"], "part": "training", "text": ["dans corde", "dans pont", "Dans nuit", "pont"]}
     )
+    assert stand_in("dans le pont", common_words(french)) == "There is pont."
 
 
 def test_statements_come_from_the_shared_client(checkout):

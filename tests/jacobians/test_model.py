@@ -8,7 +8,7 @@ import torch
 from studyline.errors import InputError
 from studyline.learning.language.decoder import Decoder, calls_of
 from studyline.studies.jacobians import block_jacobians, spectra
-from studyline.studies.jacobians.method.model import Linearisation
+from studyline.studies.jacobians.method.model import Linearisation, input_covariances
 
 TEXT = "There was a rope on the deck"
 
@@ -75,3 +75,11 @@ def test_the_python_api(small_model):
     )
     with pytest.raises(InputError, match="fewer than two tokens"):
         block_jacobians(folder, "a")
+
+
+def test_covariances_are_those_of_every_token_but_the_first(small_model):
+    decoder, contexts = Decoder.load(small_model()), [[1, 2, 3, 4], [9, 8, 7, 6]]
+    inputs = decoder.network(torch.tensor(contexts), output_hidden_states=True).hidden_states[1][:, 1:].flatten(0, 1)
+    torch.testing.assert_close(
+        input_covariances(decoder, contexts)[1].float(), inputs.T.cov(correction=0), atol=1e-4, rtol=1e-4
+    )

@@ -60,7 +60,7 @@ def test_planted_communities_are_found_and_a_bridge_participates_most():
     factors, truth = rng.standard_normal((2000, 3)), np.repeat(range(3), 10)
     units = factors[:, truth] * rng.choice([-1, 1], 30) + 0.5 * rng.standard_normal((2000, 30))
     units[:, 0], units[:, 29] = factors[:, 0] + factors[:, 1], 1
-    graph = correlation_graph(units, 9)
+    graph = correlation_graph(np.cov(units.T), 9)
     found = communities(graph, 1, 0)
     assert len(set(found[1:29])) == len(set(zip(found[1:29], truth[1:29], strict=True))) == 3
     assert (found[29], participation(graph, found).argmax()) == (-1, 0)

@@ -84,10 +84,28 @@ def planted(effect, seed):
 
 
 @pytest.mark.parametrize(
-    ("trained", "untrained", "supported"), [(1, 0, [True] * 14), (1, 1, [True, False] * 7), (0, 1, [False] * 14)]
+    ("trained", "untrained", "supported"),
+    [
+        (1, 0, [True] * 14),
+        (1, 1, [True, False] * 7),
+        (0, 1, [False] * 14),
+        (-1, -2, [False] * 10 + [True, False] + [True, False]),
+    ],
 )
 def test_claims_need_both_an_effect_and_its_absence_before_training(tmp_path, trained, untrained, supported):
     surveys = {"trained": planted(trained, 0), "untrained": planted(untrained, 1)}
     contexts = pl.DataFrame({"unit": range(12), "probed": True})
     evaluate(tmp_path, surveys, contexts, "simulated", Evaluation(resamples=100, permutations=200), 0)
     assert [claim.verdict == "supported" for claim in Results.load(tmp_path).claims] == supported
+
+
+def test_a_surgery_that_lowers_the_rank_is_not_said_to_open_the_bottleneck(tmp_path):
+    found = planted(1, 0)
+    surveys = {
+        "trained": Survey(found.measures.with_columns(rank_keeping_0=pl.col("rank") / 2), found.layers),
+        "untrained": found,
+    }
+    evaluate(
+        tmp_path, surveys, pl.DataFrame({"unit": range(12), "probed": True}), "simulated", Evaluation(resamples=20), 0
+    )
+    assert [claim.verdict for claim in Results.load(tmp_path).claims[8:10]] == ["not supported"] * 2

@@ -42,13 +42,15 @@ def test_layouts_give_the_same_texts(tmp_path, files):
 
 
 def test_folders_and_file_names_give_parts_and_works(tmp_path):
-    files = dict.fromkeys(["C50train/Ann/Emma/1.txt", "C50train/Ann/Emma/2.txt", "test/Ann/3.txt", "Latest/4.txt"], "x")
+    files = dict.fromkeys(["C50train/Ann/Emma/1.txt", "C50train/Ann/Emma/2.txt", "test/Ann/3.txt"], "x")
     assert read(tmp_path / "a", files)["author", "work", "split"].rows() == [
         ("Ann", "Emma", "training"),
         ("Ann", "Emma", "training"),
-        ("Latest", "Latest/4.txt", None),
         ("Ann", "test/Ann/3.txt", "test"),
     ]
+    people = read(tmp_path / "c", dict.fromkeys(["Kapil Dev/1.txt", "Val/my_post.txt"], "x") | {"about.json": "{\n}"})
+    assert people["author", "split"].rows() == [("Kapil Dev", None), ("Val", None)]
+    assert read(tmp_path / "d", {"wiki.train.txt": "x", "test.txt": "y"})["split"].to_list() == ["test", "training"]
     found = read(tmp_path / "b", dict.fromkeys(["train.jsonl", "eval.jsonl", "test.jsonl"], LINES))
     assert found["split"].unique().sort().to_list() == ["test", "training", "validation"]
     assert found["work"].is_unique().all()
@@ -74,7 +76,9 @@ def test_project_gutenbergs_notices_are_dropped(tmp_path):
         ({"a.txt": " "}, "", "found no text"),
         ({"a.jsonl": ""}, "a.jsonl", "no column 'text'"),
         ({"a.txt": "é".encode("cp1252")}, "a.txt", "not utf-8 text.*set `encoding`"),
-        ({"a.txt": "ab".encode("utf-16-le")}, "a.txt", "set `encoding` to utf-16"),
+        ({"a.txt": "ab".encode("utf-16-le")}, "a.txt", "or utf-16"),
+        ({"a.txt": "x", "b.csv": "content\nA novel\n"}, "", "both text files and a table of texts, b.csv"),
+        ({"a.txt.gz": gzip.compress(b"words")[:-9]}, "", "a.txt.gz: cannot be read"),
         ({"a.jsonl": LINES[:-5]}, "a.jsonl", "line 3: expected one JSON object"),
         ({"a.csv": "texts,author\na,b\n"}, "a.csv", "no column 'text'.*Did you mean 'texts'"),
         ({"a.csv": "file,author\na.txt,b\n"}, "a.csv", "give the folder"),
@@ -85,6 +89,12 @@ def test_project_gutenbergs_notices_are_dropped(tmp_path):
 def test_faults_are_named(tmp_path, files, target, cause):
     with pytest.raises(InputError, match=cause):
         read(tmp_path, files, target)
+
+
+def test_a_restricted_files_name_is_not_shown(tmp_path):
+    (tmp_path / "Jane_Doe.txt").write_bytes("é".encode("cp1252"))
+    with pytest.raises(InputError, match=r"^Text file 1 by name: not utf-8"):
+        read_texts(tmp_path, TextFormat(), restricted=True)
 
 
 @pytest.mark.parametrize("target", ["", "a.txt"])

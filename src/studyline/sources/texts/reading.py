@@ -31,7 +31,7 @@ _PARTS = {
     **dict.fromkeys(("val", "valid", "validation", "dev", "eval"), "validation"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
-_NAMED_PART = re.compile(rf"(?:^|[^a-z])({'|'.join(_PARTS)})$")  # as in C50train
+_NAMED_PART = re.compile(rf"(?:^|[^a-z ])({'|'.join(_PARTS)})$")  # as in C50train
 _TEXT_SUFFIXES, _NOTES = (".txt", ".md", ".text"), ("readme", "license", "licence")
 _GUTENBERG_START = re.compile(r"^\*{3} ?START OF TH(?:E|IS) PROJECT GUTENBERG[^*]{0,400}\*{3}", re.M)
 _GUTENBERG_END = re.compile(r"^(?:\*{3} ?END OF TH(?:E|IS)|End of (?:the )?)\s?(?i:Project Gutenberg)", re.M)
@@ -62,7 +62,7 @@ def read_texts(path: Path, form: TextFormat, restricted: bool = False) -> pl.Dat
     elif is_table(path):
         texts = from_table(_open(path, form), form, restricted)
     else:
-        texts = _complete(pl.DataFrame({"name": [path.name], "text": [_read_file(path, form)]}))
+        texts = _complete(pl.DataFrame({"name": [path.name], "text": [_read_file(path, form, path.name)]}))
     if (texts := texts.filter(pl.col("text").str.contains(r"\S"))).is_empty():
         raise InputError(f"{path.name}: found no text. Expected .txt files, or a table with a column `text`.")
     return texts
@@ -117,16 +117,24 @@ def _read_folder(folder: Path, form: TextFormat, restricted: bool) -> pl.DataFra
     tables = {name: file for name, file in files.items() if is_table(file)}
     if sum(file.stat().st_size for file in (plain | tables).values()) > MAX_TEXT_BYTES:
         raise InputError(f"{folder.name}: more than {MAX_TEXT_BYTES // 10**6:,} MB of text. Give a sample.")
-    opened = {name: _open(file, form) for name, file in tables.items()}
-    if holding := {name: table for name, table in opened.items() if _column(table, form, "text")}:
+    opened = {name: _open(file, form) for name, file in tables.items() if not (plain and suffix_of(file) == ".json")}
+    holding = {name: table for name, table in opened.items() if _column(table, form, "text")}
+    if (plain or not holding) and (lists := [table for table in opened.values() if _column(table, form, "file")]):
+        return pl.concat(_read_listed(table, plain, form, restricted) for table in lists)
+    if plain and holding:
+        raise InputError(
+            f"{folder.name}: it has both text files and a table of texts, {next(iter(holding.values())).name}. "
+            "Give the path of the table, or move it out of the folder."
+        )
+    if holding:
         return pl.concat(
             from_table(table, form, restricted).with_columns(pl.col("split").fill_null(pl.lit(_part(name), pl.String)))
             for name, table in holding.items()
         )
-    if lists := [table for table in opened.values() if _column(table, form, "file")]:
-        return pl.concat(_read_listed(table, plain, form, restricted) for table in lists)
-    texts = [_placed(name) | {"text": _read_file(file, form)} for name, file in plain.items()]
-    return _complete(pl.DataFrame(texts, _SCHEMA))
+    has_parts = all(_part(name.partition("/")[0]) for name in plain)  # or else Val is an author
+    texts = _read_files(list(plain), plain, form, restricted)
+    rows = [_placed(name, has_parts) | {"text": text} for name, text in zip(plain, texts, strict=True)]
+    return _complete(pl.DataFrame(rows, _SCHEMA))
 
 
 def _read_listed(table: Table, files: dict[str, Path], form: TextFormat, restricted: bool) -> pl.DataFrame:
@@ -140,28 +148,33 @@ def _read_listed(table: Table, files: dict[str, Path], form: TextFormat, restric
             f"{table.name}, {rows_phrase(absent[ROW].to_list())}: no such text file in the folder{which}. "
             "Correct the name, or delete the row."
         )
-    texts = [_read_file(files[str(name)], form) for name in names]
+    texts = _read_files(list(map(str, names)), files, form, restricted)
     return _complete(rows.with_columns(name=pl.Series(names), text=pl.Series(texts)))
 
 
-def _placed(name: str) -> dict[str, str | None]:
-    """What a file's place says: [part/]author/[work/]text.txt, or [part/]Author_Title.txt."""
-    *folders, file = name.split("/")
-    if part := _part(folders[0]) if folders else None:
-        del folders[0]
+def _placed(name: str, has_parts: bool) -> dict[str, str | None]:
+    """What a file's place says: [part/]author/[work/]text.txt, [part/]Author_Title.txt, or part.txt."""
+    steps = name.split("/")
+    *folders, file = steps[has_parts:] or [""]
     author = folders[0] if folders else file.partition("_")[0] if "_" in file else None
-    return {"name": name, "author": author, "work": folders[1] if folders[1:] else name, "split": part}
+    work = folders[1] if folders[1:] else name
+    return {"name": name, "author": author, "work": work, "split": _part(steps[0]) if has_parts else None}
 
 
 def _part(name: str) -> str | None:
-    found = _NAMED_PART.search(name.lower().rpartition("/")[2].partition(".")[0])
+    found = _NAMED_PART.search(name.lower().removesuffix(".gz").rpartition("/")[2].rsplit(".", 1)[0])
     return _PARTS[found[1]] if found else None
 
 
-def _read_file(path: Path, form: TableFormat) -> str:
+def _read_files(names: list[str], files: dict[str, Path], form: TableFormat, restricted: bool) -> list[str]:
+    """A restricted file's name may be a person's."""
+    labels = {name: f"Text file {place:,} by name" if restricted else name for place, name in enumerate(files, 1)}
+    return [_read_file(files[name], form, labels[name]) for name in names]
+
+
+def _read_file(path: Path, form: TableFormat, label: str) -> str:
     """Without Project Gutenberg's notices."""
-    if "\0" in (text := whole_text(path, form)):
-        raise InputError(f"{path.name}: not {form.encoding} text. Save it as plain text, or set `encoding` to utf-16.")
+    text = whole_text(path, form, label)
     if start := _GUTENBERG_START.search(text):
         end = _GUTENBERG_END.search(text, start.end())
         return text[start.end() : end.start() if end else None]

@@ -1,6 +1,8 @@
 """A table in the forms that language data comes in as well: JSON lines, and Parquet with lists in its cells."""
 
+import gzip
 import json
+import zlib
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
@@ -14,7 +16,6 @@ from studyline.sources.table_files import (
     EXCEL_SUFFIXES,
     MAX_TEXT_BYTES,
     PARQUET_SUFFIXES,
-    open_text,
     read_table,
     reading,
 )
@@ -43,17 +44,26 @@ def read_records(path: Path, form: TableFormat, expect: Collection[str]) -> Tabl
     return read_table(path, form, expect)
 
 
-def whole_text(path: Path, form: TableFormat) -> str:
-    """With plain line ends, and without a byte-order mark."""
-    with reading(path), open_text(path, form, lenient=False) as file:
-        text = file.read(MAX_TEXT_BYTES + 1)
+def whole_text(path: Path, form: TableFormat, label: str) -> str:
+    """With plain line ends, and without a byte-order mark. Messages call the file by its label."""
+    wrong_encoding = f"{label}: not {form.encoding} text. Save it as UTF-8, or set `encoding`, as to cp1252 or utf-16."
+    try:
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding=form.encoding) as file:
+            text: str = file.read(MAX_TEXT_BYTES + 1)
+    except UnicodeError:
+        raise InputError(wrong_encoding) from None
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or "it is damaged or cut off"
+        raise InputError(f"{label}: cannot be read: {cause}. Copy it again.") from None
+    if "\0" in text:
+        raise InputError(wrong_encoding)
     if len(text) > MAX_TEXT_BYTES:
-        raise InputError(f"{path.name}: more than {MAX_TEXT_BYTES // 10**6:,} million characters. Give a sample.")
+        raise InputError(f"{label}: more than {MAX_TEXT_BYTES // 10**6:,} million characters. Give a sample.")
     return text.removeprefix("\ufeff")
 
 
 def _objects(path: Path, form: TableFormat) -> Iterator[tuple[int, dict[str, Any]]]:
-    text = whole_text(path, form)
+    text = whole_text(path, form, path.name)
     is_list = text.lstrip().startswith("[")
     for row, line in enumerate([text] if is_list else text.split("\n"), 1):
         try:

@@ -126,9 +126,9 @@ class EatSettings(PipelineSettings):
     """Selects this study."""
     pretrained: Pretrained
     texts: Texts
-    """Files, or `simulated`. A tenth is for validation and, without `test_texts`, a fifth for the test."""
+    """Files, or `simulated`. Unless they say so themselves, a tenth is for validation and a fifth for the test."""
     test_texts: TextFiles | None = None
-    """Other files, for the test."""
+    """Other files, which are then the test."""
     tasks: dict[ItemName, Task] = Field(default_factory=dict)
     """By names of your choice."""
     windows: Windows = Windows()

@@ -19,7 +19,7 @@ class Split(Settings):
     test: float = Field(0.2, gt=0, le=0.5)
     """The share of each author's works, or of all topics. It is one at least, if there are two."""
     validation: float = Field(0.2, ge=0, le=0.5)
-    """The share of the rest, rounded down, on which probabilities are calibrated."""
+    """The share of the rest on which probabilities are calibrated. It is one at least, if two are then left."""
     outsiders: Names = ()
     """Authors who are never trained on, to test the answer "none of these"."""
 
@@ -30,7 +30,7 @@ class Passages(Settings):
     words: int = Field(250, ge=5, le=5000)
     """In each. A shorter text is one passage."""
     skip_words: int = Field(0, ge=0)
-    """At the start of each text of the corpus, where a title page may name its author."""
+    """At the start of each text that is twice as long or more, where a title page may name its author."""
     typography: Literal["plain", "keep"] = "plain"
     """`plain` makes quotation marks and dashes alike, since in books they follow the edition."""
     training: int = Field(100, ge=2)
@@ -130,9 +130,9 @@ class Imitation(Stage):
     words: int = Field(60, ge=5, le=1000)
     """In each example, from the start of a training passage."""
     passages: int = Field(200, ge=1)
-    """At most this many are trained on."""
+    """At most this many are trained on, but one by each author at least."""
     samples: int = Field(48, ge=2)
-    """That are written and scored, each from the brief of another author's test passage."""
+    """That are scored, each from the brief of another author's test passage. Two for each author at least."""
     temperature: float = Field(0.8, gt=0)
     """Of sampling."""
 

@@ -14,23 +14,27 @@ from studyline.studies.eat.settings import Training, Windows
 
 _FILE = "windows.parquet"
 _VALIDATION, _TEST = 0.1, 0.2
-_ENOUGH_TEXTS = 10
+_ENOUGH_WORKS = 10
 _COPIED_RUN, _COPIED_SHARE = 48, 0.05
 
 
-def split_texts(texts: list[str], with_test: bool) -> dict[str, list[str]]:
-    """Whole texts if there are enough. Otherwise, each one's end is the test, and what comes before it validation."""
-    ends = [0, 1 - _VALIDATION - _TEST * with_test, 1 - _TEST * with_test, 1]
-    spans = dict(zip(("training", "validation", "test"), pairwise(ends), strict=True))
-    if len(distinct := {hash_text(text): text for text in texts}) >= _ENOUGH_TEXTS:
-        order = [distinct[key] for key in shuffled(list(distinct), 0)]
-        return {
-            part: order[round(start * len(order)) : round(end * len(order))] for part, (start, end) in spans.items()
-        }
-    return {
-        part: [text[round(start * len(text)) : round(end * len(text))] for text in distinct.values()]
-        for part, (start, end) in spans.items()
-    }
+def split_texts(texts: pl.DataFrame, with_test: bool) -> dict[str, list[str]]:
+    """The parts that the files give stand. Any other is taken from the training text.
+
+    That is by whole works if there are enough. Otherwise each one's end is the test, and what precedes it validation.
+    """
+    texts = texts.unique("text", keep="first", maintain_order=True).with_columns(pl.col("split").fill_null("training"))
+    given = {part: texts.filter(split=part)["text"].to_list() for part in ("validation", "test")}
+    validation, test = _VALIDATION * (not given["validation"]), _TEST * (with_test and not given["test"])
+    spans = zip(("training", *given), pairwise([0, 1 - validation - test, 1 - test, 1]), strict=True)
+    grouped = texts.filter(split="training").group_by("author", "work").agg(pl.col("text").str.join("\n\n"))
+    by_hash = {hash_text(text): text for text in grouped["text"]}
+    works, parts = [by_hash[key] for key in shuffled(list(by_hash), 0)], {}
+    for part, (start, end) in spans:
+        whole = works[round(start * len(works)) : round(end * len(works))]
+        pieces = (text[round(start * len(text)) : round(end * len(text))] for text in works)
+        parts[part] = given.get(part) or (whole if len(works) >= _ENOUGH_WORKS else list(pieces))
+    return parts
 
 
 def window_length(windows: Windows, tokens: Tokens) -> int:
@@ -65,7 +69,7 @@ def suite(folder: Path, tested: list[list[int]], wanted: int) -> Suite:
     copied = {owners[run] for window in trained for run in _runs(window) if run in owners}
     counts = {"training": len(trained), "validation": load_windows(folder, "validation").height}
     repeats = f"{wanted:,} windows for training.tokens, and found {len(trained):,}"
-    shared = f"test windows that are not trained on, and {len(copied):,} of {len(tested):,} share {_COPIED_RUN} tokens"
+    shared = f"test windows that are not trained on, and {len(copied):,} of {len(tested):,} repeat training text"
     rules = [
         *(
             Rule(part, f"a whole window of {part} text", "Give more text, or shorten `windows`.", low=1)
@@ -78,4 +82,5 @@ def suite(folder: Path, tested: list[list[int]], wanted: int) -> Suite:
 
 
 def _runs(window: list[int]) -> list[tuple[int, ...]]:
-    return [tuple(window[start : start + _COPIED_RUN]) for start in range(len(window) - _COPIED_RUN + 1)]
+    length = min(_COPIED_RUN, len(window))
+    return [tuple(window[start : start + length]) for start in range(len(window) - length + 1)]

@@ -18,6 +18,7 @@ _USUAL = {
     "choices": ("choices", "endings", "options"),
     "answer": ("answer", "answerKey", "label", "gold"),
 }
+_LETTERS = {letter: place for place, letter in enumerate(ascii_lowercase)}
 _ONE_CHOICE = re.compile(r"(?:choice|option|ending|answer|sol)?([a-j])|(?:choice|option|ending|answer|sol)(\d\d?)")
 
 
@@ -48,7 +49,10 @@ def read_questions(path: Path, form: Task, restricted: bool) -> list[Question]:
     answers = _answers([row[named["answer"]] for row in records], choices, form, table.name)
     few = [row[ROW] for row, own in zip(records, choices, strict=True) if sum(map(bool, own)) < 2]
     lost = [row[ROW] for row, answer in zip(records, answers, strict=True) if answer is None and row[ROW] not in few]
-    wrong = {"two choices or more": few, "as the answer one of the choices' letter, number or text": lost}
+    wrong = {
+        "two choices or more" + ', as a JSON list such as ["a", "b"]' * (not single): few,
+        "as the answer one of the choices' letter, number or text": lost,
+    }
     if faults := [
         f"{table.name}, {rows_phrase(at)}: expected {what}. Correct or delete it." for what, at in wrong.items() if at
     ]:
@@ -66,42 +70,39 @@ def _choice_columns(table: Table) -> list[str]:
 
 
 def _listed(cell: str | None) -> list[str]:
-    """ARC has the list under `text`, beside its labels."""
+    """A list of texts, ARC's lists of `text` and `label`, a list of such pairs, or texts by their letters."""
     try:
         found = json.loads(cell or "")
     except ValueError:
         return []
-    found = found.get("text", list(found.values())) if isinstance(found, dict) else found
-    return [str(choice).strip() for choice in found] if isinstance(found, list) else []
+    if isinstance(found, dict):
+        found = found["text"] if "text" in found else [found[letter] for letter in sorted(found, key=str.lower)]
+    texts = [each.get("text") if isinstance(each, dict) else each for each in found] if isinstance(found, list) else []
+    return [str(each).strip() for each in texts] if all(isinstance(each, str | int | float) for each in texts) else []
 
 
 def _answers(written: list[str], choices: list[list[str]], form: Task, name: str) -> list[int | None]:
-    """The column is read as texts if every answer is one of its choices, and otherwise as letters and numbers."""
-    pairs = [
-        (answer.lower(), [(each or "").lower() for each in own]) for answer, own in zip(written, choices, strict=True)
+    """The whole column is read one way: as texts if most answers are one of their choices, or else as places."""
+    options = [[(each or "").lower() for each in own] for own in choices]
+    found = [
+        own.index(answer.lower()) if answer.lower() in own else None
+        for answer, own in zip(written, options, strict=True)
     ]
-    if form.first_answer is None and all(answer in own for answer, own in pairs):
-        return [own.index(answer) for answer, own in pairs]
-    marks = [answer.strip("().") for answer, _ in pairs]
-    first: int | None = form.first_answer
-    if first is None and (
-        numbers := [(int(mark), len(own)) for mark, own in zip(marks, choices, strict=True) if mark.isdecimal()]
-    ):
-        from_zero, from_one = (
-            any(number == 0 for number, _ in numbers),
-            any(number == count for number, count in numbers),
-        )
-        if from_zero == from_one:
-            raise InputError(f"{name}: the answers' numbers could start at 0 or at 1. Set `first_answer`.")
-        first = int(from_one)
-    places: list[int | None] = []
-    for mark, (answer, own) in zip(marks, pairs, strict=True):
-        if mark.isdecimal():
-            place = int(mark) - (first or 0)
-        else:
-            place = ascii_lowercase.find(mark) if len(mark) == 1 else own.index(answer) if answer in own else -1
-        places.append(place if 0 <= place < len(own) and own[place] else None)
-    return places
+    if form.first_answer is None and 2 * found.count(None) < len(found):
+        return found
+    marks = [answer.lower().strip("().") for answer in written]
+    first = _first_number(marks, options, name) if form.first_answer is None else form.first_answer
+    places = [int(mark) - first if mark.isdecimal() else _LETTERS.get(mark, -1) for mark in marks]
+    return [place if 0 <= place < len(own) and own[place] else None for place, own in zip(places, options, strict=True)]
+
+
+def _first_number(marks: list[str], options: list[list[str]], name: str) -> int:
+    numbers = [(int(mark), len(own)) for mark, own in zip(marks, options, strict=True) if mark.isdecimal()]
+    from_zero = any(number == 0 for number, _ in numbers)
+    from_one = any(number == count for number, count in numbers)
+    if numbers and from_zero == from_one:
+        raise InputError(f"{name}: the answers' numbers could start at 0 or at 1. Set `first_answer`.")
+    return int(from_one)
 
 
 def _filled(choices: list[str], answer: int) -> tuple[list[str], int]:

@@ -109,11 +109,12 @@ def _recoveries(found: _Figures) -> Iterator[tuple[str, Metric]]:
 
 def _training_claims(found: _Figures, data: str, names: dict[str, str]) -> Iterator[Claim]:
     recovers, plain = f"EAT recovers {_RECOVERY:.0%} of the loss that naive composition adds", CONDITIONS["qat"]
-    for reference, claim in (("full", recovers), ("tuned", f"{recovers}, beyond what tuning alone gains")):
+    counting = {"full": "counting its adaptation to the text", "tuned": "beyond what tuning alone gains"}
+    for reference, how in counting.items():
         share = found.recovered("eat", reference)
-        yield Claim.tested(claim, share, control=CONDITIONS[reference], data=data, above=_RECOVERY)
+        yield Claim.tested(f"{recovers}, {how}", share, control=CONDITIONS[reference], data=data, above=_RECOVERY)
     gain = (found("qat") - found("eat")).estimate()
-    yield Claim.tested("EAT has a lower loss under eviction", gain, control=plain, data=data)
+    yield Claim.tested("EAT has a lower loss under eviction", gain, control=plain, data=data, above=_SAME_LOSS)
     yield Claim.tested(f"{plain} does as well under eviction", gain, control="EAT", data=data, below=_SAME_LOSS)
     for name in found.sets[1:]:
         gain = (found("eat", "right", name) - found("qat", "right", name)).estimate()
@@ -145,7 +146,7 @@ def _decoding_claims(decoding: pl.DataFrame) -> Iterator[Claim]:
     evicted, whole = decoding.filter(cache="evicted"), decoding.filter(cache="packed")
     share, data = evicted["peak_share"][0], f"a prompt of {evicted['prompt'][0]:,} tokens, on this machine"
     yield Claim.tested(
-        f"The cache never takes {_CACHE_SHARE:.0%} of its 16-bit bytes",
+        f"After this prompt, the cache stays under {_CACHE_SHARE:.0%} of its 16-bit bytes",
         Estimate(value=share, low=share, high=share),  # a count, without error
         control="A whole 16-bit cache",
         data=data,

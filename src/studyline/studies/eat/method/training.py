@@ -100,6 +100,8 @@ def _updated(decoder: Decoder, rank: int, group: int | None) -> Iterator[list[Tr
 def _bypassed(parts: list[Trainable]) -> Iterator[None]:
     for part in parts:
         part.bypassed = True
-    yield
-    for part in parts:
-        part.bypassed = False
+    try:
+        yield
+    finally:
+        for part in parts:
+            part.bypassed = False

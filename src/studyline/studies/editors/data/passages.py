@@ -18,24 +18,27 @@ _DASHES = re.compile(r"-{2,}|[—–―]")
 _SAME_WORK_SHARE = 4  # one part in so many of a work, at most
 
 
-def cut(text: str, plan: Passages, skip: int = 0) -> list[str]:
+def cut(text: str, plan: Passages) -> list[str]:
     """With single spaces. The words that do not fill a last passage are dropped, unless it is the only one."""
-    if plan.typography == "plain":
-        text = _DASHES.sub(" ", _SINGLE_QUOTES.sub('"', unicodedata.normalize("NFKC", text).translate(_MARKS)))
-    words = text.split()[skip:]
+    words = (_plain(text).split() if plan.typography == "plain" else []) or text.split()
+    words = words[plan.skip_words :] if len(words) >= 2 * plan.skip_words else words
     ends = range(plan.words, max(len(words), plan.words) + 1, plan.words)
     return [" ".join(words[end - plan.words : end]) for end in ends if words]
 
 
-def cut_texts(texts: pl.DataFrame, plan: Passages, skip: int = 0) -> pl.DataFrame:
+def _plain(text: str) -> str:
+    return _DASHES.sub(" ", _SINGLE_QUOTES.sub('"', unicodedata.normalize("NFKC", text).translate(_MARKS)))
+
+
+def cut_texts(texts: pl.DataFrame, plan: Passages) -> pl.DataFrame:
     """A row for each passage, with the number of its text as `source`."""
-    passages = pl.Series([cut(text, plan, skip) for text in texts["text"]], dtype=pl.List(pl.String))
+    passages = pl.Series([cut(text, plan) for text in texts["text"]], dtype=pl.List(pl.String))
     return texts.with_row_index("source").with_columns(text=passages).explode("text").drop_nulls("text")
 
 
 def choose_passages(texts: pl.DataFrame, plan: Passages) -> pl.DataFrame:
     """Some of the training works' go to the part `same_work`. A questioned text keeps all of its own."""
-    passages = cut_texts(texts, plan, plan.skip_words).with_row_index("place")
+    passages = cut_texts(texts, plan).with_row_index("place")
     chosen = [passages.filter(part="questioned")]
     for (part, _), own in passages.drop_nulls("author").group_by("part", "author", maintain_order=True):
         by_name = {key[0]: rows for key, rows in own.group_by("work")}

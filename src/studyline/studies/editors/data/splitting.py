@@ -4,19 +4,20 @@ import polars as pl
 
 from studyline.errors import InputError, suggestion
 from studyline.evidence.splits import shuffled
+from studyline.sources.table import fold_label
 from studyline.studies.editors.settings import Split
 
 
 def assign_parts(texts: pl.DataFrame, split: Split, restricted: bool) -> pl.DataFrame:
     """`training`, `validation`, `test`, `outsider` for an author who is not trained on, or `questioned` for none."""
-    spelling = pl.col("author").str.to_lowercase().str.replace_all(r"[\s_]+", " ")
+    spelling = fold_label(pl.col("author").str.replace_all("_", " "))
     texts = texts.with_columns(pl.col("author").min().over(spelling))
     _refuse_gaps(texts, split, restricted)
     texts = texts.with_columns(work=pl.concat_str("author", "work", separator="/", ignore_nulls=True))
     is_outsider = pl.col("author").str.to_lowercase().is_in([name.lower() for name in split.outsiders])
     part = pl.when(pl.col("author").is_null()).then(pl.lit("questioned")).when(is_outsider).then(pl.lit("outsider"))
     texts = texts.with_columns(
-        group=pl.coalesce(pl.col("topic").str.to_lowercase(), "work") if split.by == "topic" else "work",
+        group=pl.coalesce(fold_label(pl.col("topic")), "work") if split.by == "topic" else "work",
         part=part.otherwise(pl.col("split").fill_null("training")),
     )
     for name in (name for name in ("test", "validation") if name not in texts["part"]):
@@ -29,12 +30,17 @@ def assign_parts(texts: pl.DataFrame, split: Split, restricted: bool) -> pl.Data
 
 
 def _draw(training: pl.DataFrame, part: str, split: Split) -> list[str]:
-    drawn = []
+    drawn, (share, spared) = list[str](), (split.test, 1) if part == "test" else (split.validation, 2)
     for pool in [training] if split.by == "topic" else training.partition_by("author"):
         groups = shuffled(pool["group"].unique().to_list(), 0)
-        count = max(1, round(split.test * len(groups))) if part == "test" else int(split.validation * len(groups))
-        drawn += groups[: min(count, len(groups) - 1)]
-    return drawn
+        drawn += groups[: min(max(1, round(share * len(groups))), max(0, len(groups) - spared))]
+    held = training.filter(pl.col("group").is_in(drawn))
+    return drawn if share and (part == "test" or can_calibrate(set(held["author"]), set(training["author"]))) else []
+
+
+def can_calibrate(held_out: set[str], everyone: set[str]) -> bool:
+    """Whether validation works by some of the authors are enough. If not, none are drawn."""
+    return len(held_out) >= max(2, len(everyone) / 2)
 
 
 def _refuse_gaps(texts: pl.DataFrame, split: Split, restricted: bool) -> None:

@@ -85,7 +85,7 @@ def _metrics(found: _Answers, unit: str) -> Iterator[tuple[str, Metric]]:
 def _claims(found: _Answers, data: str, unit: str) -> Iterator[Claim]:
     better = {
         "undeflated": f"Deflation improves attribution across {unit}s",
-        "random": "The diagnostic subspace is better to deflate than any",
+        "random": "It matters which subspace is deflated",
         "frozen": "The style adapter improves on the frozen model",
         "svm": "EDITORS beats the SVM",
     }
@@ -94,8 +94,15 @@ def _claims(found: _Answers, data: str, unit: str) -> Iterator[Claim]:
             better[arm], (found.share("editors") - found.share(arm)).estimate(), control=ARMS[arm], data=data
         )
     for arm in (arm for arm in ("undeflated", "svm") if arm in found.arms and "same_work" in found.bootstraps):
-        narrower = (found.gap(arm) - found.gap("editors")).estimate()
-        yield Claim.tested("EDITORS has a narrower same-work gap", narrower, control=ARMS[arm], data=data)
+        # The lesser of two gains, since a method that guesses has no gap either.
+        gains = found.gap(arm) - found.gap("editors"), found.share("editors") - found.share(arm)
+        narrower = Resampled.of(np.minimum, *gains).estimate()
+        yield Claim.tested(
+            f"EDITORS narrows the same-work gap, by doing better on unseen {unit}s",
+            narrower,
+            control=ARMS[arm],
+            data=data,
+        )
     excess, claim = found.overconfidence().estimate(), "Its confidence matches its accuracy"
     yield Claim.tested(claim, excess, control="Its accuracy", data=data, above=-_CALIBRATED, below=_CALIBRATED)
     if "outsider" in found.bootstraps:

@@ -11,10 +11,11 @@ import polars as pl
 import torch
 from pydantic import BaseModel
 
+from studyline.errors import InputError
 from studyline.evidence.validation import Validation
 from studyline.kept import Kept
 from studyline.learning.fit import repeatable
-from studyline.learning.language.decoder import Decoder
+from studyline.learning.language.decoder import Decoder, Tokens
 from studyline.learning.language.settings import Pretrained
 from studyline.learning.language.tuning import trainable, tune
 from studyline.learning.resuming import files_once
@@ -41,7 +42,7 @@ from studyline.studies.editors.settings import Abstention, Adapter, Attribution,
 
 _WARMED, _CLASSIFIER, _HELD_OUT = "warmed.safetensors", "classifier.safetensors", "held_out.parquet"
 _CALIBRATION = "calibration.json"
-_STANDARDISED_ON = 32
+_STANDARDISED_ON, _MOST_CUT_OFF = 32, 0.05
 
 
 class _Description(BaseModel):
@@ -68,6 +69,7 @@ class Course:
 
     def store_warm_up(self, folder: Path, kept: Kept) -> list[float]:
         readout, adapted = self._start()
+        refuse_cut_off(self.passages, readout.decoder.tokens)
         sample = spread_sample(self.passages.filter(part="training"), _STANDARDISED_ON)["text"]
         with repeatable(self.seed, self.compute):
             centre, scale = standardisation(read(readout, sample, "Standardising").features)
@@ -158,9 +160,10 @@ def store_calibration(folder: Path, arm: Path, abstention: Abstention) -> None:
     """Apart from the arm, so that another rate of abstention trains nothing again. Also the score for sweeps."""
     levels = _levels(arm, abstention)
     (folder / _CALIBRATION).write_text(_Calibration(levels=levels).model_dump_json(indent=1), encoding="utf-8")
-    rows = pl.read_parquet(arm / _HELD_OUT, glob=False)
-    right = np.array(rows["found"].to_list())[:, :-1].argmax(1) == rows["label"].to_numpy()
-    Validation.on(rows.select("work", "label"), "accuracy", float(right.mean())).save(folder)
+    if held_out_of(arm) == "validation works":  # on any others, the most overfitted adapter would win
+        rows = pl.read_parquet(arm / _HELD_OUT, glob=False)
+        right = np.array(rows["found"].to_list())[:, :-1].argmax(1) == rows["label"].to_numpy()
+        Validation.on(rows.select("work", "label"), "accuracy", float(right.mean())).save(folder)
 
 
 def _levels(arm: Path, abstention: Abstention) -> list[Level]:
@@ -175,11 +178,22 @@ def held_out_of(arm: Path) -> HeldOut:
 
 
 def cautions(arm: Path) -> list[str]:
-    caution = (
-        "Probabilities were calibrated within the training works, so on other works they are too sure, and the "
-        'answer is never "none of these". Give each author more works, or mark some as validation.'
-    )
-    return [caution] if held_out_of(arm) == WITHIN_WORKS else []
+    doubts = {
+        "training works in turn": "on works that the adapter was trained on, so longer training makes them too sure",
+        WITHIN_WORKS: 'within the training works, so they are too sure, and the answer is never "none of these"',
+    }
+    remedy = "A sweep has nothing to rank by. Give each author four works, or mark some as validation."
+    return [f"Probabilities were calibrated {doubts[kind]}. {remedy}"] if (kind := held_out_of(arm)) in doubts else []
+
+
+def refuse_cut_off(passages: pl.DataFrame, tokens: Tokens) -> None:
+    """The SVM would read what the model could not. A stray passage, such as a table, may be too long."""
+    lengths = [len(tokens.encode(text)) for text in passages.filter(part="training")["text"]]
+    if (share := np.mean(np.array(lengths) >= tokens.context)) > _MOST_CUT_OFF:
+        raise InputError(
+            f"passages.words: {share:.0%} of the passages are longer than the {tokens.context:,} tokens that "
+            f"{tokens.label} takes. Lower it."
+        )
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from sklearn.linear_model import Ridge
 from sklearn.utils.class_weight import compute_sample_weight
 
 from studyline.evidence.splits import shuffled
+from studyline.studies.editors.data.splitting import can_calibrate
 
 Array = NDArray[Any]
 HeldOut = Literal["validation works", "training works in turn", "training works' own passages"]
@@ -72,7 +73,7 @@ def folds_of(passages: pl.DataFrame, can_refit: bool) -> tuple[HeldOut, list[tup
     """Rows to fit on and rows to hold out, by the best that the corpus allows."""
     part, group, author = (passages[column].to_numpy() for column in ("part", "group", "author"))
     is_training, everyone = part == "training", set(author)
-    if set(author[part == "validation"]) == everyone:
+    if can_calibrate(set(author[part == "validation"]), everyone):
         return "validation works", [(is_training, part == "validation")]
     fold: dict[str, int] = {}
     for name in sorted(everyone):
@@ -101,8 +102,14 @@ class Level(BaseModel):
 def calibrate(found: Array, authors: Array, works: Array, rate: float) -> list[Level]:
     """From `Classifier`'s output on held-out passages. Runs of one work's passages stand for longer texts."""
     levels = []
+    rows = (
+        pl.DataFrame({"work": works.tolist()})
+        .with_row_index()
+        .group_by("work", maintain_order=True)
+        .all()["index"]
+        .to_list()
+    )
     for length in _LENGTHS:
-        rows = [np.flatnonzero(works == work) for work in dict.fromkeys(works)]
         runs = np.array(
             [own[start : start + length] for own in rows for start in range(0, len(own) - length + 1, length)]
         )

@@ -30,9 +30,11 @@ class Findings:
         self._bootstrap, self._units = Bootstrap(units, resamples, seed), len(set(units))
 
     def of_mean(self, figure: Callable[[Matrix], float], values: Matrix) -> Resampled:
-        """A figure of the mean of `values` over its first axis, the contexts."""
+        """A correlation, found on the mean of `values` over its first axis, the contexts."""
         found = self._bootstrap(lambda weights: float(figure(np.tensordot(weights / weights.sum(), values, 1))))
-        return found.widened(self._units) if self._units > 1 else found.without_interval()
+        if self._units == 1:
+            return found.without_interval()
+        return Resampled(found.value, found.widened(self._units).resamples.clip(-1, 1))
 
     def mean(self, values: Matrix) -> Resampled:
         return self._bootstrap.mean(values)

@@ -1,11 +1,13 @@
 """Metrics, the curves over depth, and two claims for each finding: against its null, and against no training."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from studyline.evidence.intervals import Resampled
 from studyline.evidence.results import Claim, Estimate, Metric, Results
 from studyline.studies.jacobians.evaluation.findings import Finding, Findings
 from studyline.studies.jacobians.method.products import INTACT
@@ -73,7 +75,8 @@ def evaluate(
         trained, untrained = find(models["trained"]), find(models["untrained"])
         for model, finding in (("trained", trained), ("untrained", untrained)):
             metrics[f"{model}.{name}"] = finding.figure.estimate().as_metric(f"{claim}, {model}: {figure}")
-        beyond, learned = ((trained.figure - control).estimate() for control in (trained.null, untrained.figure))
+        controls = (Resampled.of(partial(np.maximum, 0), each) for each in (trained.null, untrained.figure))
+        beyond, learned = ((trained.figure - each).estimate() for each in controls)  # so the figure must be above 0 too
         claims.append(Claim.tested(claim, beyond, control=f"Permutation null: {null}", data=data))
         claims.append(Claim.tested(f"{claim}, more than before training", learned, control="Untrained", data=data))
     Results(metrics=metrics, claims=claims).save(folder)

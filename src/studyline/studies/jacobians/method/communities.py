@@ -9,10 +9,11 @@ from studyline.studies.jacobians.method.spectra import Matrix
 _ITERATIONS = 10
 
 
-def correlation_graph(activations: Matrix, neighbours: int) -> Matrix:
-    """From [tokens, units], the edges' weights. Each unit keeps its strongest correlations, of either sign."""
+def correlation_graph(covariance: Matrix, neighbours: int) -> Matrix:
+    """The edges' weights. Each unit keeps its strongest correlations, of either sign."""
     with np.errstate(invalid="ignore", divide="ignore"):
-        strength = np.nan_to_num(np.abs(np.corrcoef(activations, rowvar=False)))
+        spread = np.sqrt(covariance.diagonal())
+        strength = np.nan_to_num(np.abs(covariance) / np.outer(spread, spread), posinf=0)
     np.fill_diagonal(strength, 0)
     kept = np.zeros_like(strength, dtype=bool)
     np.put_along_axis(kept, np.argsort(-strength, axis=1)[:, :neighbours], True, axis=1)

@@ -58,11 +58,15 @@ class Linearisation:
         return (torch.einsum("hgt,htw->hgw", weights[..., :-1], values) + weights[..., -1:] * value[0]).view_as(query)
 
 
-def block_inputs(decoder: Decoder, contexts: Sequence[Sequence[int]]) -> list[Tensor]:
-    """Each block's inputs, as [tokens, units]. A context's first token is left out, since it dwarfs the others."""
-    found = []
+def input_covariances(decoder: Decoder, contexts: Sequence[Sequence[int]]) -> Tensor:
+    """[blocks, units, units], of each block's inputs. A context's first token dwarfs the others, and is left out."""
+    depth, width, count = len(decoder.blocks), decoder.tokens.config.hidden_size, 0
+    sums, products = torch.zeros(depth, width, 1).double(), torch.zeros(depth, width, width, dtype=torch.float64)
     for tokens in contexts:
         with torch.no_grad(), calls_of(decoder.blocks) as calls:
             decoder.states(torch.tensor([tokens]))
-        found.append([arguments[0][0, 1:].cpu() for arguments, _ in calls])
-    return [torch.cat(each) for each in zip(*found, strict=True)]
+        inputs = torch.stack([arguments[0][0, 1:] for arguments, _ in calls]).cpu().double().mT
+        sums += inputs.sum(-1, keepdim=True)
+        products.baddbmm_(inputs, inputs.mT)
+        count += len(tokens) - 1
+    return products.div_(count).baddbmm_(sums, sums.mT, alpha=-1 / count**2)

@@ -20,7 +20,7 @@ from studyline.learning.workers import share, worker_count
 from studyline.progress import counter
 from studyline.settings import Compute
 from studyline.studies.jacobians.method.communities import communities, correlation_graph, participation
-from studyline.studies.jacobians.method.model import Linearisation, block_inputs
+from studyline.studies.jacobians.method.model import Linearisation, input_covariances
 from studyline.studies.jacobians.method.products import Step
 from studyline.studies.jacobians.method.spectra import Matrix, Schur, measure
 from studyline.studies.jacobians.settings import Analysis
@@ -66,11 +66,13 @@ def survey(
     """`kept` must have a folder, which holds the running products."""
     with repeatable(seed, compute):
         points = [Linearisation(decoder, tokens) for tokens in contexts.filter("probed")["tokens"].to_list()]
-        inputs = block_inputs(decoder, contexts["tokens"].to_list())
+        covariances = input_covariances(decoder, contexts["tokens"].to_list())
         first = len(Survey.load(found).layers) if (found := kept.find()) else 0
-        _refuse_small_disk(kept, len(points), inputs[0].shape[1], analysis)
-        for number in counter("Jacobians", "layer", range(first, len(inputs))):
-            layer = _Layer(number, number + 1 == len(inputs), points, inputs[number].numpy(), analysis, seed, compute)
+        _refuse_small_disk(kept, len(points), covariances.shape[1], analysis)
+        for number in counter("Jacobians", "layer", range(first, len(covariances))):
+            layer = _Layer(
+                number, number + 1 == len(covariances), points, covariances[number].numpy(), analysis, seed, compute
+            )
             kept.keep(partial(layer.write, found))
             found = kept.find()
     assert found
@@ -82,13 +84,13 @@ class _Layer:
     number: int
     is_last: bool
     points: list[Linearisation]
-    activations: Matrix
+    covariance: Matrix
     analysis: Analysis
     seed: int
     compute: Compute
 
     def write(self, before: Path | None, after: Path) -> None:
-        width = self.activations.shape[1]
+        width = self.covariance.shape[1]
         steps, mean, rows = self._steps(before, after), np.zeros((width, width)), list[dict[str, object]]()
         while some := list(islice(steps, max(worker_count(self.compute), _HELD_BYTES // (4 * width**2)))):
             for step, (found, eigenvalues) in zip(some, share(some, self.compute.per_core), strict=True):
@@ -105,7 +107,7 @@ class _Layer:
             yield Step(jacobian, self.analysis, (self.seed, self.number, context), *files)
 
     def _overall(self, mean: Matrix) -> dict[str, object]:
-        schur, graph = Schur.of(mean), correlation_graph(self.activations, self.analysis.neighbours)
+        schur, graph = Schur.of(mean), correlation_graph(self.covariance, self.analysis.neighbours)
         community = communities(graph, self.analysis.resolution, self.seed)
         units = {"community": community.tolist(), "participation": participation(graph, community).tolist()}
         return {"layer": self.number} | measure(mean, schur, self.analysis.subspace) | _parts(schur.eigenvalues) | units
