@@ -43,10 +43,12 @@ def evaluate(
     found = _Figures(scores, resamples, seed)
     metrics, claims = dict(_diagnosis_metrics(found)), list(_diagnosis_claims(found, data))
     if decoding is not None:
-        names = {name: task.path.name if task.path else f"endings of {data}" for name, task in tasks.items()}
+        names = {
+            name: task.path.name if task.path else f"{data}, as a choice of endings" for name, task in tasks.items()
+        }
         metrics |= dict(_recoveries(found)) | dict(_decoding_metrics(decoding))
         claims += [
-            *_training_claims(found, data, names | {RECALL: f"keys hidden in {data}"}),
+            *_training_claims(found, data, names | {RECALL: f"{data}, with hidden keys"}),
             *_decoding_claims(decoding),
         ]
     return Results(metrics=metrics | dict(_condition_metrics(found)), claims=claims)
