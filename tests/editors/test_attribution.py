@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+import torch
 from safetensors.numpy import load_file
 
 from studyline.errors import InputError
 from studyline.evidence.validation import Validation
 from studyline.kept import NOTHING_KEPT
-from studyline.learning.language.decoder import Decoder
+from studyline.learning.language.decoder import Decoder, calls_of
 from studyline.settings import Compute
 from studyline.sources.texts.reading import load_texts
 from studyline.sources.texts.settings import SimulatedTexts
@@ -20,11 +21,13 @@ from studyline.studies.editors.data.passages import choose_passages
 from studyline.studies.editors.data.splitting import assign_parts
 from studyline.studies.editors.data.statements import openings, restate
 from studyline.studies.editors.evaluation.imitations import Copies, content_recall
+from studyline.studies.editors.evaluation.protocol import load_answers, store_answers
 from studyline.studies.editors.evaluation.results import evaluate
 from studyline.studies.editors.method import imitation
 from studyline.studies.editors.method.attribution import Course, cautions, store_calibration
 from studyline.studies.editors.method.calibration import calibrate, decide, folds_of
 from studyline.studies.editors.method.diagnosis import store_subspace
+from studyline.studies.editors.method.readouts import make_readout
 from studyline.studies.editors.method.storing import store_model
 from studyline.studies.editors.settings import (
     Abstention,
@@ -157,6 +160,34 @@ def test_the_arms_differ_only_in_their_basis_and_the_test_passages_have_no_say(s
         assert len({(tmp_path / arm / name).read_bytes() for arm in arms}) == 4
     frozen = load_file(tmp_path / "frozen/adapter_model.safetensors")
     assert not any(each.any() for name, each in frozen.items() if "lora_B" in name)
+
+
+def test_a_questioned_text_gets_one_answer_as_in_predict_and_every_test_passage_its_own(small_model, tmp_path):
+    course = train(tmp_path, small_model())
+    texts = load_texts(SimulatedTexts(simulated=2, works=3, words=100), False)
+    unsigned = texts[[0, -1]].with_columns(author=pl.lit(None, pl.String), name=pl.Series(["first", "second"]))
+    passages = choose_passages(assign_parts(pl.concat([texts, unsigned]), Split(), False), PLAN)
+    store_answers(
+        tmp_path, passages, {"editors": tmp_path / "arm"}, course.pretrained, Abstention(), Compute(), NOTHING_KEPT
+    )
+    answers = load_answers(tmp_path)
+    for arm in ("editors", "svm"):
+        assert answers.filter(arm=arm, part="questioned")["name"].to_list() == ["first", "second"]
+        assert len(answers.filter(arm=arm, part="test")) == len(passages.filter(part="test"))
+    predicted = Editors.load(tmp_path / "model").attribute(unsigned["text"].to_list())
+    asked = answers.filter(arm="editors", part="questioned")
+    assert asked["passages"].to_list() == predicted["passages"].to_list()
+    assert asked["confidence"].to_list() == pytest.approx(predicted["probability"].to_list())
+
+
+def test_reading_gives_the_stock_models_neurons(small_model):
+    stock, ours = (Decoder.load(small_model("gpt2")) for _ in range(2))
+    tokens = stock.tokens.encode("There was a rope on the deck")
+    features, _ = make_readout(ours, ["a", "b"], Attribution(blocks=len(ours.blocks))).read(tokens)
+    with calls_of(block.mlp.c_proj for block in stock.blocks) as calls:
+        stock.states(torch.tensor([(stock.tokens.opening or [stock.tokens.end]) + tokens]))
+    squares = torch.cat([given[0][0, 1:].relu().square().mean(0) for given, _ in calls])
+    torch.testing.assert_close(features**4, squares, atol=1e-6, rtol=1e-4)
 
 
 def test_a_users_mistakes_with_a_model(small_model, tmp_path):

@@ -41,8 +41,9 @@ def store_answers(
 ) -> None:
     """A row for each `arm` and scored passage or questioned text. Only EDITORS is asked about outsiders."""
     scored = passages.filter(pl.col("part").is_in(["test", "same_work", "outsider", "questioned"]))
-    alone = pl.int_range(pl.len(), dtype=pl.Int64)
-    scored = scored.with_columns(source=pl.when(part="questioned").then(alone.min().over("source")).otherwise(alone))
+    # A questioned text gets one answer for all its passages. Any other passage is a source of its own.
+    source = pl.when(part="questioned").then(pl.min("index").over("source")).otherwise("index")
+    scored = scored.with_row_index().with_columns(source=source).drop("index")
     known = scored.filter(pl.col("part") != "outsider")
 
     def ask(arm: str) -> pl.DataFrame:

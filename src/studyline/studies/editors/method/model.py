@@ -73,8 +73,10 @@ class Adapted:
         return deflated
 
     def deflate(self, bases: Bases, deflation: Deflation) -> None:
-        own = {name: basis.to(self.decoder.device) for name, basis in bases.items() if name in self.layers}
-        self.bases, self.deflation = own, deflation
+        self.deflation = deflation
+        self.bases = {  # laid out as a stored one is, so that both round alike
+            name: basis.to(self.decoder.device).contiguous() for name, basis in bases.items() if name in self.layers
+        }
 
     def subspaces(self) -> Bases:
         """Of this adapter's own updates."""

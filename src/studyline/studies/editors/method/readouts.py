@@ -1,10 +1,13 @@
 """From a passage's tokens to the authors' scores, in two ways. Both also give its pooled neurons."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import NoReturn
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
+from transformers.activations import NewGELUActivation
 
 from studyline.errors import InputError
 from studyline.learning.language.decoder import Decoder, calls_of, matrix
@@ -16,6 +19,14 @@ _POOLED_BLOCKS = 4
 _SILENCE = 1e-8  # keeps the root's gradient finite
 _CUE = "\nAuthor:"
 _LOGIT_SCALE = 4.0  # of features with a norm of 1, so that one learning rate suits the head and the adapter
+
+
+class _EnoughError(Exception):
+    """Ends a forward pass once the last pooled neurons have fired."""
+
+
+def _stop(*_: object) -> NoReturn:
+    raise _EnoughError
 
 
 class Readout(nn.Module):
@@ -42,7 +53,7 @@ class Readout(nn.Module):
     def features(self, batch: Sequence[list[int]]) -> Tensor:
         """Some blocks' MLP neurons, pooled over each passage."""
         tokens, present = padded([self._first + each for each in batch], self.decoder)
-        with calls_of(self._pooled) as calls:
+        with calls_of(self._pooled) as calls, self._pooled[-1].register_forward_pre_hook(_stop), suppress(_EnoughError):
             self.decoder.states(tokens)
         return torch.cat([_pool(given[0][:, 1:], present[:, 1:]) for given, _ in calls], 1)
 
@@ -86,6 +97,9 @@ def _pool(neurons: Tensor, present: Tensor) -> Tensor:
 
 def make_readout(decoder: Decoder, authors: Sequence[str], plan: Attribution) -> Readout:
     """For `pooled`, the decoder loses the blocks that are not used."""
+    for name, module in list(decoder.named_modules()):
+        if isinstance(module, NewGELUActivation):  # GPT-2's, which torch has as one faster step
+            decoder.set_submodule(name, nn.GELU("tanh"))
     if plan.readout == "name":
         return NameReadout(decoder, authors)
     if (plan.blocks or 0) > (depth := len(decoder.blocks)):
