@@ -12,6 +12,7 @@ from typing import Any
 
 import torch
 from measuring import HERE, Figures, need_open_data, pipeline, record
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from studyline.learning.language.decoder import Decoder, calls_of
 from studyline.learning.language.settings import Pretrained
@@ -33,7 +34,8 @@ def whole_sequence(block: torch.nn.Module, call: Any, rows_at_once: int | None) 
     def function(state: torch.Tensor) -> Any:
         return block(torch.cat([states[:, :-1], state[None, None]], 1), *arguments, **keywords)[0, -1]
 
-    return torch.func.jacrev(function, chunk_size=rows_at_once)(states[0, -1])
+    with sdpa_kernel(SDPBackend.MATH):  # torch cannot batch the fused kernel's backward pass
+        return torch.func.jacrev(function, chunk_size=rows_at_once)(states[0, -1])
 
 
 def speed(workspace: Path) -> Figures:
