@@ -38,6 +38,14 @@ def whole_sequence(block: torch.nn.Module, call: Any, rows_at_once: int | None) 
         return torch.func.jacrev(function, chunk_size=rows_at_once)(states[0, -1])
 
 
+def float64_difference(decoder: Decoder, tokens: list[int]) -> float:
+    """In the last block, where float32 rounds the worst."""
+    with calls_of(decoder.double().blocks) as calls:
+        decoder.states(torch.tensor([tokens]))
+    ours = Linearisation(decoder, tokens).jacobian(-1)
+    return float((ours - whole_sequence(decoder.blocks[-1], calls[-1], 32)).abs().max())
+
+
 def speed(workspace: Path) -> Figures:
     """On one thread. Ours pays its share of the earlier tokens' pass. The peer gets the best of its chunk sizes."""
     text = Path(os.environ["STUDYLINE_OPEN_DATA"], "language/wikitext2/test.txt").read_text("utf-8")[:10_000]
@@ -58,9 +66,10 @@ def speed(workspace: Path) -> Figures:
                 ]
                 ours.append(seconds + preparing / depth)
                 theirs.append(min(seconds for _, seconds in tries))
-                errors.append((jacobian - tries[0][0]).abs().max())
+                errors.append((float((jacobian - tries[0][0]).abs().max()), float(jacobian.abs().max())))
         found[name] = {"seconds": sum(ours) / 3, "whole_sequence_seconds": sum(theirs) / 3}
-        found[name] |= {"times_faster": sum(theirs) / sum(ours), "largest_difference_ppm": 1e6 * float(max(errors))}
+        found[name] |= {"times_faster": sum(theirs) / sum(ours), "largest_difference": f"{max(errors)[0]:.1e}"}
+        found[name] |= {"largest_entry": max(errors)[1], "in_float64": f"{float64_difference(decoder, tokens):.1e}"}
     return found
 
 
