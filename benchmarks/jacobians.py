@@ -49,7 +49,7 @@ def float64_difference(decoder: Decoder, tokens: list[int]) -> float:
 def speed(workspace: Path) -> Figures:
     """On one thread. Ours pays its share of the earlier tokens' pass. The peer gets the best of its chunk sizes."""
     text = Path(os.environ["STUDYLINE_OPEN_DATA"], "language/wikitext2/test.txt").read_text("utf-8")[:10_000]
-    found = {}
+    found: dict[str, dict[str, Any]] = {}
     for name in ("openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"):
         with torch_threads(1):
             decoder = Decoder.load(Pretrained(name=name))
