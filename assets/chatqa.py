@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     import typer
 
     from studyline.evidence.rules import Suite
-    from studyline.studies.chatqa.method.clients import Connect
+    from studyline.learning.language.client import Connect
 
 
 def _clients(context: Context, approved: tuple[str, ...]) -> "Connect":

@@ -6,8 +6,10 @@ weights         its files, and `loading` them
 messages        prompts, replies and dialogues
 replies         the answer in what a model wrote
 client          asking, through the `cache` and within the cap on `spending`
+budget          the most calls that a run will make, and those that it made
 endpoint        a server's model
 local           a model in this process, with its kept `prefixes`
+scorer          a cross-encoder or bi-encoder in this process
 
 decoder         a causal model's blocks, projections and attention, by its `architectures`
 windows         texts as equal stretches of tokens

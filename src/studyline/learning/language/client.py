@@ -2,9 +2,10 @@
 
 import json
 import time
-from collections.abc import Collection, Generator, Sequence
+from collections.abc import Callable, Collection, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing
+from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Self
 from studyline.errors import InputError
 from studyline.learning.language.cache import Cache, key_for
 from studyline.learning.language.endpoint import Endpoint
-from studyline.learning.language.messages import Dialogue, Prompt, Reply, T
+from studyline.learning.language.messages import Dialogue, Message, Prompt, Reply, T
 from studyline.learning.language.settings import LanguageModel, refuse_unapproved
 from studyline.learning.language.spending import Usage, worst_cost
 from studyline.learning.language.weights import Weights
@@ -21,6 +22,7 @@ from studyline.settings import Compute
 
 if TYPE_CHECKING:
     from studyline.learning.language.local import LocalModel
+    from studyline.learning.language.scorer import Scorer
 
 _PROGRESS_SECONDS = 15.0
 
@@ -52,7 +54,7 @@ class Client:
         self._cache, self._compute, self._progress = Cache(cache), compute, progress
         self._endpoint = Endpoint(model, restricted) if model.endpoint else None
         self._weights, self._counted = Weights(model), set[str]()
-        self._local: LocalModel | None = None
+        self._local: LocalModel | Scorer | None = None
         self._width = (
             model.concurrency if model.endpoint else model.batch_size or (8 if compute.device == "cuda" else 1)
         )
@@ -70,7 +72,22 @@ class Client:
         """All about the model that can change a reply."""
         if self._endpoint:
             return json.dumps([self.model.endpoint, self.model.name, self.model.options], sort_keys=True)
-        return json.dumps([self._weights.version, self.model.context_tokens])
+        return json.dumps([self._weights.version, self.model.context_tokens, *filter(None, [self.model.precision])])
+
+    @property
+    def scores(self) -> bool:
+        """Whether the model gives `relevance` in place of replies."""
+        return not self._endpoint and self._weights.scores
+
+    def relevance(self, pairs: Sequence[tuple[str, str]]) -> list[float | None]:
+        """How well each text meets its query. None if the query is too long for the model."""
+        prompts = [Prompt((Message("user", query), Message("user", text)), max_tokens=0) for query, text in pairs]
+        return [float(reply.text) if reply.text else None for reply in self.ask(prompts)]
+
+    @property
+    def spent(self) -> dict[str, float]:
+        """The usage without the count of cached replies, so that a resumed run stores the same bytes."""
+        return {name: round(value or 0, 6) for name, value in asdict(self.usage).items() if name != "cached"}
 
     def ask(self, prompts: Sequence[Prompt]) -> list[Reply]:
         """The reply to each prompt, in order."""
@@ -120,8 +137,9 @@ class Client:
             keys = self._affordable(prompts, under_way=())
             if self._local is None:
                 from studyline.learning.language.local import LocalModel
+                from studyline.learning.language.scorer import Scorer
 
-                self._local = LocalModel(self.model, self._weights.folder, self._compute)
+                self._local = (Scorer if self.scores else LocalModel)(self.model, self._weights.folder, self._compute)
             replies = dict(zip(keys, self._local.answer([prompts[key] for key in keys]), strict=True))
             for key, reply in replies.items():
                 self._cache.keep(key, reply)
@@ -186,6 +204,10 @@ class Client:
         return f"{line}, {usage.prompt_tokens + usage.reply_tokens:,} tokens" + f", cost {usage.cost:.4g}" * bool(
             usage.cost
         )
+
+
+Connect = Callable[[LanguageModel], Client]
+"""How a study gets the client of each of its models."""
 
 
 def step_client(context: Any, model: LanguageModel, approved: Collection[str]) -> Client:

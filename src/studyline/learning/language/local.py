@@ -1,4 +1,4 @@
-"""A Hugging Face chat model in this process, decoding greedily."""
+"""A Hugging Face model in this process, decoding greedily: a chat model, or an encoder and decoder as Flan-T5 is."""
 
 import re
 from collections import defaultdict
@@ -28,30 +28,35 @@ class LocalModel:
         refuse_absent_device(compute)
         self.label, self.compute, self.prefixes = model.label, compute, Prefixes()
         with loading(self.label), torch_threads(compute.threads):
-            self._load(folder)
-        if not self.processor.chat_template:
+            self._load(folder, model.precision)
+        if not self.processor.chat_template and not self.encodes:
             raise InputError(f"{self.label} has no chat template. Choose an instruction-tuned model.")
         own = getattr(self.network.config.get_text_config(), "max_position_embeddings", None)
         self.context = min(filter(None, [model.context_tokens, own]), default=self.tokenizer.model_max_length)
         special = {token.content for token in self.tokenizer.added_tokens_decoder.values() if token.special}
         self._special = re.compile("|".join(re.escape(token) for token in special if len(token) > 1) or "(?!)")
 
-    def _load(self, folder: Path) -> None:
+    def _load(self, folder: Path, precision: str | None) -> None:
         config = transformers.AutoConfig.from_pretrained(folder, **FILES_ONLY)
-        self.sees = type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
+        self.encodes: bool = config.is_encoder_decoder
+        self.sees = not self.encodes and type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
         reader: Any = transformers.AutoProcessor if self.sees else transformers.AutoTokenizer
         self.processor = reader.from_pretrained(folder, **FILES_ONLY)
         self.tokenizer = self.processor.tokenizer if self.sees else self.processor
-        self.tokenizer.padding_side = "left"
+        self.tokenizer.padding_side = "right" if self.encodes else "left"
         self.tokenizer.pad_token = self.tokenizer.pad_token or self.tokenizer.eos_token
         kind: Any = transformers.AutoModelForImageTextToText if self.sees else transformers.AutoModelForCausalLM
-        dtype = torch.float32 if self.compute.device == "cpu" else "auto"
+        kind = transformers.AutoModelForSeq2SeqLM if self.encodes else kind
+        dtype = precision or ("float32" if self.compute.device == "cpu" else "auto")
         self.network = network = load_network(kind, folder, config, dtype).to(self.compute.device)
         ends = network.generation_config.eos_token_id
         self.ends = {*(ends if isinstance(ends, list) else [ends]), self.tokenizer.eos_token_id} - {None}
         # The makers' own settings may sample, or penalise repeats.
         network.generation_config = transformers.GenerationConfig(
-            do_sample=False, eos_token_id=sorted(self.ends) or None, pad_token_id=self.tokenizer.pad_token_id
+            do_sample=False,
+            eos_token_id=sorted(self.ends) or None,
+            pad_token_id=self.tokenizer.pad_token_id,
+            decoder_start_token_id=network.generation_config.decoder_start_token_id,
         )
 
     def answer(self, prompts: Sequence[Prompt]) -> list[Reply]:
@@ -77,7 +82,7 @@ class LocalModel:
         texts = [self._render(prompt) for prompt in prompts]
         shown = {"images": images} | self._unenlarged(images) if any(images) else {}
         return self.processor(
-            text=texts, **shown, add_special_tokens=False, padding=len(texts) > 1, return_tensors="pt"
+            text=texts, **shown, add_special_tokens=self.encodes, padding=len(texts) > 1, return_tensors="pt"
         )
 
     def _unenlarged(self, images: list[list[Image.Image]]) -> dict[str, Any]:
@@ -94,6 +99,8 @@ class LocalModel:
             text = self._special.sub(lambda found: f"{found[0][0]}\u200b{found[0][1:]}", message.text)
             parts = [*({"type": "image"} for _ in message.images), {"type": "text", "text": text}]
             chat.append({"role": message.role, "content": parts if self.sees else text})
+        if self.encodes:
+            return "\n\n".join(str(turn["content"]) for turn in chat)
         try:
             return str(self.processor.apply_chat_template(chat, add_generation_prompt=True, tokenize=False))
         except TemplateError:
@@ -108,6 +115,7 @@ class LocalModel:
         image_token = getattr(self.network.config, "image_token_id", None)
         filled = max((place + 1 for place, token in enumerate(tokens) if token == image_token), default=0)
         reuse = len(prompts) == 1 and (not self.sees or (filled and inputs.keys() <= {*_TOKENS, *_PIXELS}))
+        reuse = reuse and not self.encodes  # an encoder's first tokens depend on its last
         cache = self.prefixes.take(tokens, images, filled) if reuse else None
         output = self.network.generate(  # it computes logits for the last position only
             **{name: inputs[name].to(self.compute.device) for name in inputs if cache is None or name not in _PIXELS},
@@ -123,7 +131,7 @@ class LocalModel:
             if prompt.choices:
                 yield Reply(self._choose(prompt.choices, output.logits[0][row]), length, 1, "stop")
                 continue
-            tokens = output.sequences[row, inputs["input_ids"].shape[1] :].tolist()
+            tokens = output.sequences[row, 1 if self.encodes else inputs["input_ids"].shape[1] :].tolist()
             end = next((place for place, token in enumerate(tokens) if token in self.ends), None)
             text = self.tokenizer.decode(tokens[:end], skip_special_tokens=True)
             yield Reply(text, length, len(tokens), "length") if end is None else Reply(text, length, end + 1, "stop")

@@ -1,8 +1,8 @@
 """What is said to a language model, and what it says back. No `repr` shows the text, so no log or traceback does."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias, TypeVar
+from typing import Literal, Self, TypeAlias, TypeVar
 
 T = TypeVar("T")
 
@@ -22,6 +22,11 @@ class Prompt:
     max_tokens: int = 256
     choices: tuple[str, ...] = field(default=(), repr=False)
     """A local model replies with the likeliest of these, judged by their first tokens. An endpoint ignores them."""
+
+    @classmethod
+    def of(cls, text: str, max_tokens: int, *, images: Sequence[bytes] = (), choices: Sequence[str] = ()) -> Self:
+        """One turn of the user's."""
+        return cls((Message("user", text, tuple(images)),), max_tokens, tuple(choices))
 
     @property
     def images(self) -> list[bytes]:

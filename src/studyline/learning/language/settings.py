@@ -113,6 +113,9 @@ class LanguageModel(ModelSource):
     batch_size: int | None = Field(None, ge=1)
     """Prompts that a local model answers at once; by default 1 on the CPU and 8 on a GPU. It runs on `compute.device`,
     with `compute.threads`."""
+    precision: Literal["float32", "bfloat16"] | None = None
+    """Of a local model; by default float32, or a chat model's own on a GPU. bfloat16 halves the memory. It is two or
+    three times faster on CPUs that have it, and far slower on others."""
     retries: int = Field(5, ge=0)
     """Further attempts after a lost connection or a passing fault of the endpoint."""
     timeout_s: float = Field(300, gt=0)
@@ -140,6 +143,8 @@ class LanguageModel(ModelSource):
             faults.append("Only a model from the hub has a revision. Remove it.")
         if not self.endpoint and (self.key_variable or self.options):
             faults.append("key_variable and options are for an endpoint. Add endpoint, or remove them.")
+        if self.endpoint and self.precision:
+            faults.append("precision is for a model on this machine. Remove it.")
         if self.spending_cap is not None and None in (self.prompt_price, self.reply_price):
             faults.append("spending_cap needs prompt_price and reply_price, each for a million tokens. Add them.")
         if self.spending_cap is not None and self.reply_limit(1) is None:

@@ -1,5 +1,6 @@
 """Finds a local model's files and tells their version, without torch."""
 
+import json
 import re
 from contextlib import suppress
 from functools import cached_property
@@ -33,6 +34,15 @@ class Weights:
                 "save_pretrained writes them. Other formats can run code, so they are not loaded."
             )
         return folder
+
+    @cached_property
+    def scores(self) -> bool:
+        """Whether the model is a cross-encoder or a bare encoder, which rank texts and write none."""
+        try:
+            architecture = json.loads((self.folder / "config.json").read_bytes())["architectures"][0]
+        except (ValueError, LookupError, TypeError):
+            return False  # loading it will name the fault
+        return bool(re.fullmatch(r"\w+(ForSequenceClassification|(?<!LMHead)Model)", architecture))
 
     def _snapshot(self) -> Path:
         from huggingface_hub import constants, errors, snapshot_download

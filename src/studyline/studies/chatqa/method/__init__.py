@@ -7,6 +7,5 @@ reviewing       what people's decisions mean
 protocol        what a responder is shown at each turn
 judging         a judge's marks for free text
 transcript      one responder's replies
-clients         how a step gets a language model
 storing         each step, from one folder to another
 """

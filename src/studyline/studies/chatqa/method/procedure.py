@@ -17,6 +17,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from studyline.errors import InputError
+from studyline.learning.language.client import Connect
 from studyline.learning.language.messages import Dialogue
 from studyline.learning.language.settings import LanguageModel
 from studyline.progress import counter
@@ -24,7 +25,6 @@ from studyline.review.history import History
 from studyline.studies.chatqa.data.cohort import in_random_order
 from studyline.studies.chatqa.data.conversations import Conversation, Patient
 from studyline.studies.chatqa.data.layout import Answers
-from studyline.studies.chatqa.method.clients import Connect, spent
 from studyline.studies.chatqa.method.construction import by_model as writing
 from studyline.studies.chatqa.method.construction.by_rules import RuleWriter
 from studyline.studies.chatqa.method.judging import judge
@@ -52,7 +52,7 @@ def structure(patients: Sequence[Patient], settings: Structuring, connect: Conne
         charts = client.converse(
             [reading.structure(each, settings.reply_tokens, account.left_out) for each in patients]
         )
-    account.usage = spent(client)
+    account.usage = client.spent
     return charts
 
 
@@ -72,7 +72,7 @@ def construct(
                 [writing.draft(*each, settings, structuring.reply_tokens, seed, account.left_out) for each in assigned]
             )
         conversations = list(writing.finish(drafts, settings.least_turns, seed))
-        account.usage = spent(client)
+        account.usage = client.spent
     else:
         writer = RuleWriter(charts, settings, seed)
         conversations = list(filter(None, map(writer.write, counter("writing", "patient", charts))))
@@ -140,7 +140,7 @@ def answer(
         answers=answers,
         endings=dict(sorted(endings.items())),
         too_long=sorted(too_long),
-        usage=spent(client),
+        usage=client.spent,
     )
 
     if protocol.judge:
@@ -148,5 +148,5 @@ def answer(
             written = answers[FREE_TEXT]
             scores = client.converse([judge(each, written[each.subject_id], protocol.reply_tokens) for each in chosen])
         transcript.scores = dict(zip(written, scores, strict=True))
-        transcript.usage |= {f"judge_{name}": value for name, value in spent(client).items()}
+        transcript.usage |= {f"judge_{name}": value for name, value in client.spent.items()}
     return transcript

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from studyline.learning.language.client import Connect
 from studyline.review.history import History
 from studyline.studies.chatqa.data import cohort
 from studyline.studies.chatqa.data.conversations import Conversation, load_lines, save_conversations, save_lines
 from studyline.studies.chatqa.data.layout import read_questions
 from studyline.studies.chatqa.data.release import save_release
-from studyline.studies.chatqa.method.clients import Connect
 from studyline.studies.chatqa.method.procedure import Account, construct, review, structure
 from studyline.studies.chatqa.method.structuring.schema import Chart
 from studyline.studies.chatqa.settings import Construction, Structuring
