@@ -103,6 +103,13 @@ def pooled(
     return Resampled(found.value, found.widened(count).resamples.clip(*within))
 
 
+def mean_of_rows(values: ArrayLike, units: ArrayLike, resamples: int, seed: int) -> Resampled:
+    """Each row weighs the same, as in a benchmark's score, but whole units are resampled."""
+    numbers = np.asarray(values, dtype=float)
+    counts, ends = np.column_stack([numbers, np.ones_like(numbers)]), (numbers.min(), numbers.max())
+    return pooled(lambda sums: sums[0] / sums[1], counts, units, resamples, seed, ends)
+
+
 def _draws(units: int, resamples: int, seed: int) -> Iterator[NDArray[np.intp]]:
     """How often each unit is drawn, in each resample."""
     rng = np.random.default_rng(seed)

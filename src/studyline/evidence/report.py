@@ -18,6 +18,17 @@ if TYPE_CHECKING:  # matplotlib is imported where it is used, since a lab's asse
 
 
 @dataclass(frozen=True)
+class Case:
+    """One of many examples, which opens when it is clicked."""
+
+    summary: str
+    text: str
+    table: list[dict[str, str]] = field(default_factory=list)
+    pictures: dict[str, bytes] = field(default_factory=dict)
+    """Small JPEG files, by their captions."""
+
+
+@dataclass(frozen=True)
 class Section:
     """A part of a report: text, with any matplotlib figure and table."""
 
@@ -30,6 +41,7 @@ class Section:
     """All that the figure shows."""
     table: list[dict[str, str]] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)
+    cases: list[Case] = field(default_factory=list)
 
     @classmethod
     def comparing(cls, name: str, title: str, text: str, estimates: Mapping[str, Estimate]) -> Self:
@@ -67,7 +79,11 @@ def write_report(
             write_table(pl.DataFrame(section.table), folder / "tables" / f"{section.name}.csv")
 
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.filters |= {"number": _number, "interval": _interval}
+    environment.filters |= {
+        "number": _number,
+        "interval": _interval,
+        "base64": lambda raw: base64.b64encode(raw).decode(),
+    }
     template = environment.from_string(Path(__file__).with_name("report.html.jinja").read_text(encoding="utf-8"))
     page = template.render(
         title=title,

@@ -4,7 +4,7 @@ settings     what files cannot say about themselves
 poses        the convention
 labels       the one table that every layout is read into
 datasets     a folder in, its frames out
-speed        the SPEED family's layouts, with `documents` for their JSON
+speed        the SPEED family's layouts
 manifest     a plain table of labels
 camera       a calibration, and projecting through it
 keypoints    a craft's points

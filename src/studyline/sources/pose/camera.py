@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
 from studyline.errors import InputError
+from studyline.sources.documents import read_json
 from studyline.sources.names import fold_name
-from studyline.sources.pose.documents import read_json
 from studyline.yaml_files import read_yaml
 
 Array = NDArray[np.float64]

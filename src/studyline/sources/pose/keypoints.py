@@ -8,7 +8,7 @@ from scipy.io import loadmat
 from scipy.io.matlab import MatReadError
 
 from studyline.errors import InputError, rows_phrase
-from studyline.sources.pose.documents import read_json
+from studyline.sources.documents import read_json
 from studyline.sources.pose.poses import METRES, Array
 from studyline.sources.pose.settings import LabelFormat
 from studyline.sources.table import ROW

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from studyline.errors import InputError, listing
-from studyline.sources.pose.documents import read_json
+from studyline.sources.documents import read_json
 from studyline.sources.pose.labels import DESCRIPTIONS, SCHEMA, TEST, TRAIN, VALIDATION, as_frames
 from studyline.sources.pose.poses import POSE
 from studyline.sources.pose.settings import SYNTHETIC, LabelFormat

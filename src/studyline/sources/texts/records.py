@@ -36,7 +36,7 @@ def read_records(path: Path, form: TableFormat, expect: Collection[str]) -> Tabl
     """As `read_table`. A cell that holds a list or a mapping becomes JSON text."""
     with reading(path):
         if suffix_of(path) in _JSON_SUFFIXES:
-            return _as_table(list(_objects(path, form)), path, form)
+            return _as_table(list(json_objects(path, form)), path, form)
         if suffix_of(path) in PARQUET_SUFFIXES and any(
             kind.is_nested() for kind in pl.scan_parquet(path, glob=False).collect_schema().dtypes()
         ):
@@ -62,7 +62,8 @@ def whole_text(path: Path, form: TableFormat, label: str) -> str:
     return text.removeprefix("\ufeff")
 
 
-def _objects(path: Path, form: TableFormat) -> Iterator[tuple[int, dict[str, Any]]]:
+def json_objects(path: Path, form: TableFormat) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Those of JSON lines or of a list, each with its number. A blank line gives an empty one."""
     text = whole_text(path, form, path.name)
     is_list = text.lstrip().startswith("[")
     for row, line in enumerate([text] if is_list else text.split("\n"), 1):

@@ -1,0 +1,1 @@
+"""The `page`, and the `cases` in it: one for each trajectory."""

@@ -1,0 +1,1 @@
+"""The `commands`, the `draft` of a pipeline, and `asking` one question."""
