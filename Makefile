@@ -47,6 +47,8 @@ benchmark: .venv/.dev
 	$(BIN)/python benchmarks/editors.py
 	$(BIN)/python benchmarks/eat.py
 	$(BIN)/python benchmarks/jacobians.py
+	$(BIN)/python benchmarks/edma.py
+	$(BIN)/python benchmarks/egeo.py
 	$(BIN)/python benchmarks/operation.py
 
 lock: .venv/.torch

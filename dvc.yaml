@@ -401,6 +401,71 @@ stages:
     - data/jacobians/report:
         persist: true
         cache: false
+  edma:
+    cmd: studyline run edma
+    deps:
+    - pipelines/edma.yaml
+    - src/studyline
+    - assets
+    outs:
+    - data/edma/corpus:
+        persist: true
+        cache: false
+    - data/edma/budget:
+        persist: true
+        cache: false
+    - data/edma/criteria:
+        persist: true
+        cache: false
+    - data/edma/partitions:
+        persist: true
+        cache: false
+    - data/edma/answers:
+        persist: true
+        cache: false
+    - data/edma/control_answers:
+        persist: true
+        cache: false
+    - data/edma/evaluation:
+        persist: true
+        cache: false
+    - data/edma/report:
+        persist: true
+        cache: false
+  egeo:
+    cmd: studyline run egeo
+    deps:
+    - pipelines/egeo.yaml
+    - src/studyline
+    - assets
+    outs:
+    - data/egeo/queries:
+        persist: true
+        cache: false
+    - data/egeo/budget:
+        persist: true
+        cache: false
+    - data/egeo/screening:
+        persist: true
+        cache: false
+    - data/egeo/searches:
+        persist: true
+        cache: false
+    - data/egeo/model:
+        persist: true
+        cache: false
+    - data/egeo/trials:
+        persist: true
+        cache: false
+    - data/egeo/attacks:
+        persist: true
+        cache: false
+    - data/egeo/evaluation:
+        persist: true
+        cache: false
+    - data/egeo/report:
+        persist: true
+        cache: false
 params:
 - pipelines/chatqa.yaml
 - pipelines/eat.yaml
@@ -409,7 +474,9 @@ params:
 - pipelines/eclipse.yaml
 - pipelines/edisco.yaml
 - pipelines/editors.yaml
+- pipelines/edma.yaml
 - pipelines/eegx.yaml
+- pipelines/egeo.yaml
 - pipelines/elpac.yaml
 - pipelines/jacobians.yaml
 - pipelines/neurodoc.yaml

@@ -47,6 +47,18 @@ def open_data():
 
 
 @pytest.fixture(scope="session")
+def serve(checkout):
+    return runpy.run_path(str(checkout / "tests/learning/mock_endpoint.py"))["serve"]
+
+
+@pytest.fixture(scope="session")
+def small_encoder(checkout, tmp_path_factory):
+    """The folder of a cross-encoder, a bi-encoder or a T5 with random weights."""
+    write = runpy.run_path(str(checkout / "tests/learning/small_models.py"))["write_encoder"]
+    return cache(lambda architecture, **changes: write(tmp_path_factory.mktemp("encoder"), architecture, **changes))
+
+
+@pytest.fixture(scope="session")
 def small_model(checkout, tmp_path_factory):
     """The settings that name a language model with random weights, by its architecture."""
     write = runpy.run_path(str(checkout / "tests/learning/small_models.py"))["write_model"]

@@ -1,5 +1,3 @@
-import runpy
-
 import pytest
 
 from studyline.progress import silent
@@ -28,8 +26,3 @@ def charts(stored_notes):
 @pytest.fixture(scope="session")
 def conversations(charts):
     return list(filter(None, map(RuleWriter(charts, Construction(), seed=0).write, charts)))
-
-
-@pytest.fixture(scope="session")
-def serve(checkout):
-    return runpy.run_path(str(checkout / "tests/learning/mock_endpoint.py"))["serve"]

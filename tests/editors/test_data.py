@@ -142,8 +142,7 @@ def test_the_stand_in_keeps_content_and_loses_style():
     assert stand_in("dans le pont", common_words(french)) == "There is pont."
 
 
-def test_statements_come_from_the_shared_client(checkout):
-    serve = runpy.run_path(str(checkout / "tests/learning/mock_endpoint.py"))["serve"]
+def test_statements_come_from_the_shared_client(serve):
     with serve(lambda request: "1. Anna has a rope.\n- It is  wet.") as server:
         client = Client(LanguageModel(name="any", endpoint=server.url))
         assert restate(["Her rope, alas, was wet."], client, 20).to_list() == ["Anna has a rope. It is wet."]

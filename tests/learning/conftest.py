@@ -1,14 +1,6 @@
-import runpy
-from pathlib import Path
-
 import pytest
 
 from studyline.learning.language.messages import Message, Prompt
-
-
-@pytest.fixture(scope="session")
-def serve():
-    return runpy.run_path(str(Path(__file__).with_name("mock_endpoint.py")))["serve"]
 
 
 @pytest.fixture(scope="session")

@@ -40,6 +40,29 @@ def write_model(folder, kind="llama", seed=7, **changes):
     return folder
 
 
+def write_chat_model(folder):
+    write_model(folder, max_position_embeddings=2048)
+    (folder / "chat_template.jinja").write_text("{% for each in messages %}{{ each.content }}\n{% endfor %}")
+    return folder
+
+
+def write_encoder(folder, architecture, **changes):
+    """A cross-encoder, a bi-encoder or a T5, by transformers' name for its class."""
+    import torch
+    import transformers
+
+    kind = getattr(transformers, architecture)
+    sizes = SIZES | {"intermediate_size": 64, "num_labels": 1, "initializer_range": 0.2}
+    if kind.config_class.model_type == "t5":
+        sizes = {"d_model": 32, "d_ff": 64, "d_kv": 8, "num_layers": 2, "num_heads": 4, "initializer_factor": 3.0}
+        sizes |= {"eos_token_id": 0, "decoder_start_token_id": 1}
+    with torch.random.fork_rng():
+        torch.manual_seed(7)
+        kind(kind.config_class(vocab_size=600, **sizes | changes)).save_pretrained(folder)
+    _tokenizer().save_pretrained(folder)
+    return folder
+
+
 def write_inputs(root, kind):
     write_model(root / "data/raw/lm", kind)
     write_corpus(root / "data/raw/texts", SimulatedTexts(simulated=3, works=4, words=240))

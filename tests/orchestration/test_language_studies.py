@@ -1,4 +1,4 @@
-"""EDITORS, EAT and the Jacobian study from their commands."""
+"""EDITORS, EAT, the Jacobian study, EDMA and E-GEO from their commands."""
 
 import polars as pl
 import pytest
@@ -70,3 +70,42 @@ def test_a_draft_loads_and_its_data_passes(tiny_lab, study):
         "jacobians": ["windows"],
     }[study]
     assert lab.computed("--until", first, *settings, pipeline="ours") == [first]
+
+
+def test_edma_says_its_calls_first_and_keeps_restricted_files_out_of_its_report(tiny_lab):
+    lab = tiny_lab("edma")
+    said = lab.shell("studyline run tiny")
+    assert said.index("reader: at most") < said.index("answers: running")
+    assert b"Which river has the club" in (lab.root / "data/tiny/report/index.html").read_bytes()
+    assert lab.computed("--set", "controls.arms=[random]") == ["budget", "control_answers", "evaluation", "report"]
+
+    (own := lab.root / "data/raw/own").mkdir()
+    (own / "Smith.txt").write_text("Smith rows on the Eden.")
+    (own / "questions.csv").write_text("question,answer\nWhere does Smith row?,Eden\n")
+    found = lab.json("edma", "ask", "Where does Smith row?", "data/raw/own", "--pipeline", "tiny")
+    assert found["steps"][-1]["evidence"] == [{"item": "Smith.txt:1", "text": "Smith: Smith rows on the Eden."}]
+    assert lab.studyline("new", "ours", "--study", "edma", "--data", "data/raw/own").returncode == 0
+    assert lab.computed("--until", "budget", pipeline="ours") == ["corpus", "budget"]
+    lab.edit("source: {kind: multimodalqa, path: data/raw/clubs}", "source: {path: data/raw/own}\nrestricted: true")
+    lab.run()
+    assert not any(b"Smith" in content for content in lab.files("data/tiny/report").values())
+
+
+def test_egeo_says_its_calls_first_and_names_what_small_models_cannot_test(tiny_lab):
+    lab = tiny_lab("egeo")
+    said = lab.shell("studyline run tiny")
+    assert said.index("writer: at most") < said.index("screening: running")
+    untested = [each for each in lab.run()["claims"] if "egeo_large.yaml" in each["data"]]
+    assert [each["verdict"] for each in untested] == ["not testable here"] * 4
+    assert lab.computed("--set", "robustness.rounds=2") == ["budget", "attacks", "evaluation", "report"]
+
+    assert lab.studyline("predict", "tiny", lab.tiny.NEW_DATA, "--output", "a.parquet").returncode == 0
+    predicted = dict(pl.read_parquet(lab.root / "a.parquet").select("original", "rewrite").rows())
+    tested = pl.read_ndjson(lab.root / "data/tiny/trials/rewrites.jsonl")
+    assert [predicted[each] for each in tested["initial_product"]] == tested["optimized_product"].to_list()
+    assert len(list((lab.root / "data/.work").rglob("calls"))) == 1
+    assert lab.studyline("new", "ours", "--study", "egeo", "--data", "data/raw/shop").returncode == 0
+    assert lab.computed("--until", "queries", pipeline="ours") == ["queries"]
+    lab.edit("study: egeo", "study: egeo\nrestricted: true")
+    lab.run()
+    assert not any(b"I need a" in content for content in lab.files("data/tiny/report").values())

@@ -4,6 +4,7 @@ import shlex
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -34,8 +35,10 @@ def predict_to_file(
     refuse_overwriting(output, [data, *pipeline.inputs.values()])
     if pipeline.owns(output):
         raise InputError(f"--output {output}: a run replaces that folder. Choose another.")
-    with _registered(pipeline, model) if model else nullcontext(_model_folder(Planner(pipeline))) as folder:
-        predictions = (instead or pipeline.study.predictions)(folder, data, pipeline.settings, read_options(read))
+    planner = Planner(pipeline)
+    function = instead or partial(pipeline.study.predictions, calls=planner.store.calls)
+    with _registered(pipeline, model) if model else nullcontext(_model_folder(planner)) as folder:
+        predictions = function(folder, data, pipeline.settings, read_options(read))
     with replacing(output) as unfinished:
         write_table(predictions, unfinished)
     print(f"Wrote {predictions.height:,} rows to {output}")

@@ -110,6 +110,11 @@ class Store:
     def kept(self, work: str) -> Path:
         return self._work / "kept" / work
 
+    @property
+    def calls(self) -> Path:
+        """Language models' replies, for steps and for `predict`."""
+        return self.kept("lasting") / "calls"
+
     def lock(self, work: str = "") -> FileLock:
         return self._workspace.lock(f"pipeline-{self._pipeline}.{work}")
 

@@ -175,6 +175,7 @@ class Study:
     """A polars or pandas data frame, from the model's folder and a path or data frame.
 
     A parameter `options` gets `--read`, and one called `settings` the pipeline's, or None where MLflow serves it.
+    `calls` is as in `Context`.
     """
     rescore: "Callable[..., list[Validation]] | None" = None
     """Given models' folders, and by name those upstream of the model, each one's score on the same validation rows.
@@ -193,7 +194,9 @@ class Study:
         if self.extra and (absent := [module for module in self.extra.modules if not find_spec(module)]):
             raise InputError(missing_extra(absent[0], self.extra.name))
 
-    def predictions(self, model: Path, data: Any, settings: Any, options: dict[str, object]) -> "pl.DataFrame":
+    def predictions(
+        self, model: Path, data: Any, settings: Any, options: dict[str, object], calls: Path | None = None
+    ) -> "pl.DataFrame":
         import polars as pl
 
         if not self.predict:
@@ -201,7 +204,7 @@ class Study:
         asked = inspect.signature(self.predict).parameters
         if options and "options" not in asked:
             raise InputError("--read: this study's `predict` takes no options.")
-        given = {"settings": settings, "options": options}
+        given = {"settings": settings, "options": options, "calls": calls}
         return pl.DataFrame(self.predict(model, data, **{name: given[name] for name in given if name in asked}))
 
     def declares(self, name: str) -> bool:

@@ -29,10 +29,10 @@ def as_record(kind: type[_Record], found: Any, where: str) -> _Record:
         ) from None
 
 
-def read_json(file: Path) -> Any:
+def read_json(file: Path, most_bytes: int = _MOST_BYTES) -> Any:
     try:
-        if file.stat().st_size > _MOST_BYTES:
-            raise InputError(f"{file}: larger than {_MOST_BYTES // 10**6} MB. Split it into several data sets.")
+        if file.stat().st_size > most_bytes:
+            raise InputError(f"{file}: larger than {most_bytes // 10**6} MB. Split it into several data sets.")
         return json.loads(file.read_bytes())
     except OSError as error:
         raise InputError(f"{file}: cannot be read: {error.strerror}.") from None

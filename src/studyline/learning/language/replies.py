@@ -1,9 +1,12 @@
-"""Reading what a model wrote: a letter, or JSON."""
+"""Reading what a model wrote: a letter, yes or no, or JSON."""
 
 import json
 import re
 from typing import Any
 
+from studyline.learning.language.messages import Prompt, Reply
+
+_VERDICT_TOKENS = 8
 _LETTER = r"""[\s(\["'`$]*(?:\\text(?:bf)?\{)?(?:(?i:option|choice) )?\(?([A-E]|[a-e](?=[ ]*(?:[.):\]}\n]|$)))"""
 _ORGANISM = r"(?<=E)\. ?(?:coli|faecalis|faecium|cloacae)\b|(?<=C)\. ?(?:diff|difficile|albicans)\b|(?<=B)\. ?fragilis"
 _ALONE = rf"(?![^\W_]|-\w|{_ORGANISM})"
@@ -30,6 +33,16 @@ def letter(reply: str) -> str | None:
         return leading[1].upper()
     named = {"".join(groups) for groups in _NAMED.findall(text)}
     return named.pop() if len(named) == 1 else None
+
+
+def yes_or_no(text: str, picture: bytes | None = None) -> Prompt:
+    images = [picture] if picture else []
+    return Prompt.of(f"{text} Answer Yes or No.", _VERDICT_TOKENS, images=images, choices=("Yes", "No"))
+
+
+def verdict(reply: Reply) -> bool | None:
+    found = re.search(r"\b(yes|no)\b", final(reply.text), re.IGNORECASE)
+    return found[1].lower() == "yes" if found else None
 
 
 def json_in(reply: str) -> dict[str, Any]:

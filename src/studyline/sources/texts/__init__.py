@@ -3,6 +3,7 @@
 settings        where they are, and which columns hold what
 reading         a file, a table or a folder, as one table
 records         JSON lines and nested Parquet, as a table
+words           English words, for comparing short texts
 drafting        their section of a new pipeline
 simulation      prose by rules, in authors' styles
 """

@@ -26,12 +26,12 @@ _USUAL = {
     "split": ("split",),
 }
 _SCHEMA = pl.Schema(dict.fromkeys(("name", "text", "author", "work", "topic", "split"), pl.String))
-_PARTS = {
+PARTS = {
     **dict.fromkeys(("train", "training"), "training"),
     **dict.fromkeys(("val", "valid", "validation", "dev", "eval"), "validation"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
-_NAMED_PART = re.compile(rf"(?:^|[^a-z ])({'|'.join(_PARTS)})$")  # as in C50train
+_NAMED_PART = re.compile(rf"(?:^|[^a-z ])({'|'.join(PARTS)})$")  # as in C50train
 _TEXT_SUFFIXES, _NOTES = (".txt", ".md", ".text"), ("readme", "license", "licence")
 _GUTENBERG_START = re.compile(r"^\*{3} ?START OF TH(?:E|IS) PROJECT GUTENBERG[^*]{0,400}\*{3}", re.M)
 _GUTENBERG_END = re.compile(r"^(?:\*{3} ?END OF TH(?:E|IS)|End of (?:the )?)\s?(?i:Project Gutenberg)", re.M)
@@ -96,7 +96,7 @@ def _roles(table: Table, form: TextFormat, content: str, restricted: bool) -> pl
     rows = table.select(texts=list(dict.fromkeys(columns.values())), restricted=restricted)
     rows = rows.select(ROW, *(pl.nth(rows.get_column_index(column)).alias(role) for role, column in columns.items()))
     if "split" in rows:
-        part = pl.col("split").str.to_lowercase().replace_strict(_PARTS, default=None)
+        part = pl.col("split").str.to_lowercase().replace_strict(PARTS, default=None)
         if wrong := rows.filter(pl.col("split").is_not_null(), part.is_null())[ROW].to_list():
             raise InputError(
                 f"{table.name}, {rows_phrase(wrong)}, column '{columns['split']}': expected train, validation or test. "
@@ -163,7 +163,7 @@ def _placed(name: str, has_parts: bool) -> dict[str, str | None]:
 
 def _part(name: str) -> str | None:
     found = _NAMED_PART.search(name.lower().removesuffix(".gz").rpartition("/")[2].rsplit(".", 1)[0])
-    return _PARTS[found[1]] if found else None
+    return PARTS[found[1]] if found else None
 
 
 def _read_files(names: list[str], files: dict[str, Path], form: TableFormat, restricted: bool) -> list[str]:

@@ -1,7 +1,5 @@
 """Passages, table rows and pictures, and the questions about them."""
 
-import re
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -63,9 +61,3 @@ class Corpus:
 
     def items(self, question: Question) -> list[Item]:
         return self.contexts[question.context]
-
-
-def words_of(text: str) -> list[str]:
-    """Without case, accents or punctuation."""
-    bare = "".join(each for each in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(each))
-    return re.findall(r"[^\W_]+", bare)

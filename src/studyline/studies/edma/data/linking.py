@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from studyline.studies.edma.data.items import Item, words_of
+from studyline.sources.texts.words import words_of
+from studyline.studies.edma.data.items import Item
 
 _MOST_WORDS = 8
 _FILE_SUFFIX = re.compile(r"\.(jpe?g|png|gif|webp|tiff?|bmp|txt|md)$", re.IGNORECASE)

@@ -3,7 +3,8 @@
 import polars as pl
 
 from studyline.evidence.rules import Rule, Suite
-from studyline.studies.edma.data.items import Corpus, words_of
+from studyline.sources.texts.words import words_of
+from studyline.studies.edma.data.items import Corpus
 
 
 def suite(corpus: Corpus) -> Suite:

@@ -42,7 +42,7 @@ def write_multimodalqa(folder: Path, questions: int) -> None:
     files: dict[str, list[dict[str, Any]]] = {"dev": [], "tables": [], "texts": [], "images": []}
     (images := folder / "final_dataset_images").mkdir(parents=True)
     for league in range(-(-questions // _QUESTIONS_A_LEAGUE)):
-        clubs = _clubs(league, random := Random(league))
+        clubs = _clubs(league, Random(league))
         grid = {
             "table_name": "Clubs",
             "header": [{"column_name": name} for name in _COLUMNS],
@@ -55,7 +55,7 @@ def write_multimodalqa(folder: Path, questions: int) -> None:
             files["texts"].append({"id": f"text{club.id}", "title": club.name, "text": text})
             files["images"].append({"id": f"image{club.id}", "title": club.name, "path": f"{club.id}.png"})
             _draw(club, images / f"{club.id}.png")
-        files["dev"] += _questions(league, clubs, random)
+        files["dev"] += _questions(league, clubs)
     for name, records in (files | {"dev": files["dev"][:questions]}).items():
         lines = "".join(f"{json.dumps(record)}\n" for record in records)
         (folder / f"MMQA_{name}.jsonl.gz").write_bytes(gzip.compress(lines.encode(), mtime=0))
@@ -86,9 +86,9 @@ def _draw(club: _Club, file: Path) -> None:
     image.save(file)
 
 
-def _questions(league: int, clubs: list[_Club], random: Random) -> Iterator[dict[str, Any]]:
+def _questions(league: int, clubs: list[_Club]) -> Iterator[dict[str, Any]]:
     for number in range(_QUESTIONS_A_LEAGUE):
-        club, kind = random.choice(clubs), number % 6
+        club, kind = clubs[(5 * number + number // 6) % _CLUBS], number % 6
         if kind == 5:
             club = (max if number % 12 == 5 else min)(clubs, key=lambda each: each.members)
         emblem, most = f"{club.colour} {club.shape}", "most" if number % 12 == 5 else "fewest"

@@ -11,7 +11,8 @@ import polars as pl
 from studyline.evidence.intervals import mean_of_rows, pooled
 from studyline.evidence.results import Claim, Estimate, Metric, Results
 from studyline.exports import write_table
-from studyline.studies.edma.data.items import Corpus, Item, Question, words_of
+from studyline.sources.texts.words import words_of
+from studyline.studies.edma.data.items import Corpus, Item, Question
 from studyline.studies.edma.evaluation.controls import Outcome, Outcomes, size_matched
 from studyline.studies.edma.evaluation.scoring import score
 from studyline.studies.edma.method.procedure import Judged

@@ -7,19 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from studyline.sources.texts.words import NUMBER_WORDS
+
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
-_SMALL = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen "
-    "eighteen nineteen"
-)
-_NUMBER_WORDS = (
-    {word: number for number, word in enumerate(_SMALL.split())}
-    | {
-        word: 10 * tens
-        for tens, word in enumerate(["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"], 2)
-    }
-    | {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "point": 0}  # as word2number reads them
-)
+_NUMBER_WORDS = NUMBER_WORDS | {"point": 0}  # as the scorer's word2number reads it
 
 
 def score(rules: str, predicted: Sequence[str], gold: Sequence[str]) -> tuple[float, float]:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from studyline.errors import InputError, listing
 from studyline.learning.language.client import Client
 from studyline.learning.language.messages import Prompt
-from studyline.learning.language.replies import final
+from studyline.learning.language.replies import final, verdict, yes_or_no
 from studyline.studies.edma.data.items import Item
-from studyline.studies.edma.method.judging import shown, verdict, yes_or_no
+from studyline.studies.edma.method.judging import shown
 from studyline.studies.edma.method.model import View
 
 _MOST_SOURCES = 20

@@ -1,6 +1,5 @@
 """Which of a modality's items meet a criterion."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -8,14 +7,13 @@ from math import inf
 
 from studyline.learning.language.client import Client, Connect
 from studyline.learning.language.messages import Prompt, Reply
-from studyline.learning.language.replies import final
+from studyline.learning.language.replies import verdict, yes_or_no
 from studyline.learning.language.settings import LanguageModel
 from studyline.studies.edma.data.items import Item
 from studyline.studies.edma.method.words import shared_words
 from studyline.studies.edma.settings import Judging
 
 _WORD_MARGIN, _LOGIT_MARGIN = 3.0, 6.0
-_REPLY_TOKENS = 8
 _PICTURES_AT_ONCE = 256  # a prompt holds its picture's bytes
 
 
@@ -47,16 +45,6 @@ class Ballot:
         said = verdict(reply)
         self.accepted += [place] * bool(said)
         self.unread += said is None
-
-
-def yes_or_no(text: str, picture: bytes | None = None) -> Prompt:
-    images = [picture] if picture else []
-    return Prompt.of(f"{text} Answer Yes or No.", _REPLY_TOKENS, images=images, choices=("Yes", "No"))
-
-
-def verdict(reply: Reply) -> bool | None:
-    found = re.search(r"\b(yes|no)\b", final(reply.text), re.IGNORECASE)
-    return found[1].lower() == "yes" if found else None
 
 
 def judge_texts(ballots: Sequence[Ballot], judging: Judging, connect: Connect) -> None:

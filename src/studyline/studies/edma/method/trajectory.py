@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from studyline.studies.edma.data.items import Item, Question
+from studyline.studies.edma.data.items import Item, Modality, Question
 from studyline.studies.edma.method.model import View, uncertainty
 from studyline.studies.edma.method.reading import Attempt
 
@@ -19,7 +19,7 @@ class Evidence:
 class Step:
     view: str
     action: str
-    """partition, fusion, comparison or reading."""
+    """partition, bridge, fusion, comparison or reading."""
     reason: str
     kept: int
     of: int
@@ -73,6 +73,8 @@ def trace(
     steps: list[Step] = []
     for view, attempt in zip(order, attempts, strict=False):
         for each in view.steps:
+            if each.action == "fusion":
+                steps += _leading_to(view, each.by, views, items)
             reduction = uncertainty(each.before) - uncertainty(len(each.kept))
             kept = tuple(_glimpse(items[place]) for place in each.kept[:_SHOWN_ITEMS])
             counts = len(each.kept), view.size
@@ -93,6 +95,14 @@ def trace(
         all(each.is_whole for each in attempts[-1:]),
         sum(each.too_long for each in attempts),
     )
+
+
+def _leading_to(view: View, by: Modality, views: Sequence[View], items: Sequence[Item]) -> list[Step]:
+    """How the other modality came by the bridges. It is credited once, at the fusion."""
+    source = next(each for each in views if each.modality == by and not each.bridges)
+    reason, found = "; ".join(each.reason for each in source.steps), view.bridges[:_SHOWN_ITEMS]
+    kept = tuple(_glimpse(items[place]) for place in found)
+    return [Step(source.name, "bridge", reason, len(view.bridges), source.size, source.entropy, None, 0.0, kept)]
 
 
 def _glimpse(item: Item) -> Evidence:

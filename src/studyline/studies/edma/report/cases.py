@@ -19,8 +19,8 @@ def overview(found: Trajectory) -> list[str]:
 def happened(step: Step) -> str:
     if step.action == "reading":
         return f"Read: {step.reason}"
-    name = f"Fusion with {step.by}" if step.action == "fusion" else f"{step.action.capitalize()} of {step.by}"
-    return f"{name}: {step.reason}"
+    joining = {"fusion": "with", "bridge": "from"}.get(step.action, "of")
+    return f"{step.action.capitalize()} {joining} {step.by or step.view}: {step.reason}"
 
 
 def as_case(found: Trajectory, items: Sequence[Item], gold: Sequence[str] = (), f1: float | None = None) -> Case:
@@ -45,7 +45,8 @@ def as_lines(found: Trajectory) -> list[str]:
     """For a terminal, to which no file may send control characters."""
     lines = [found.answer or "No answer was found.", ""]
     for number, step in enumerate(found.steps, 1):
-        counts = f" ({step.kept} of {step.of} kept, h {step.entropy:.3f}, reduction {step.reduction:.3f})"
-        lines.append(f"{number}. {happened(step)}{counts * bool(step.by)}")
+        reduction = f", reduction {step.reduction:.3f}" * bool(step.by)
+        counts = f" ({step.kept} of {step.of} kept, h {step.entropy:.3f}{reduction})"
+        lines.append(f"{number}. {happened(step)}{counts * (step.action != 'reading')}")
         lines += [f"     [{each.item}] {each.text[:140]}{'…' * (len(each.text) > 140)}" for each in step.evidence]
     return ["".join(each if each.isprintable() else " " for each in line) for line in [*lines, "", *overview(found)]]

@@ -1,0 +1,2 @@
+from .method.facts import additions as additions
+from .tools.using import Rewriter as Rewriter

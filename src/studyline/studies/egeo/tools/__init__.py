@@ -1,0 +1,1 @@
+"""The `draft` of a pipeline, and `using` the chosen prompt."""
