@@ -98,6 +98,10 @@ def partitions(
     save_partitions(context.folder, found)
     if unread := sum(each.unread for each in found):
         context.warnings.append(f"{unread:,} judgements gave neither yes nor no, and count as no.")
+    if any(own.unjudged for each in found for view in each.views for own in view.partitions):
+        context.warnings.append(
+            "Some items lay beyond judging.shortlist, so no model saw them. Trajectories count them."
+        )
     if not viewer and any(item.picture for items in stored.contexts.values() for item in items):
         context.warnings.append("There is no `viewer`, so only the pictures' titles were read.")
 

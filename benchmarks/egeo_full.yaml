@@ -23,8 +23,8 @@ rewriters:    # remove precision on a CPU without bfloat16
     precision: bfloat16
     batch_size: 64
 lineup: {rewriter: smol_135m, engines: cross}
-rewriting: {reply_tokens: 32, keep_original: true, drop_invented: true}
-optimiser: {rounds: 14}
-robustness: {rounds: 14}
+rewriting: {reply_tokens: 64, keep_original: true, drop_invented: true}
+optimiser: {rounds: 10}
+robustness: {rounds: 24}
 report:
   title: E-GEO on ESCI titles

@@ -1,5 +1,5 @@
 # E-GEO at the paper's size, for the claims that small models cannot test. It has been run against a mock server only.
-# Name your own models and endpoints, then see what it would take: studyline run benchmarks/egeo_large.yaml --until budget
+# Name your own models and endpoints, then count its calls: studyline run benchmarks/egeo_large.yaml --until budget
 study: egeo
 seed: 0
 source: {kind: egeo, path: data/raw/E-GEO}

@@ -13,7 +13,7 @@ rewriters:
   smol: {name: HuggingFaceTB/SmolLM2-135M-Instruct, revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac, batch_size: 16}
 rewriting: {reply_tokens: 20, keep_original: true, drop_invented: true}
 heuristics: {names: [competitive, fluent, minimalist, storytelling]}
-optimiser: {rounds: 3}
-robustness: {rounds: 3}
+optimiser: {rounds: 6}
+robustness: {rounds: 18}
 report:
   title: E-GEO on a simulated catalogue

@@ -136,6 +136,14 @@ def test_faults_in_a_folder(folder, tmp_path, monkeypatch):
     (folder / "Smith.png").write_text("no picture")
     with pytest.raises(InputError, match=r"^Picture \d by name: not a readable"):
         ingest(tmp_path, Files(path=folder), Selection(), restricted=True)
+    (folder / "Smith.xlsx").write_text("no table")
+    with pytest.raises(InputError, match=r"^File \d by name") as caught:
+        read_source(Files(path=folder), Selection(), restricted=True)
+    assert "Smith" not in str(caught.value)
+    (folder / "Smith.xlsx").unlink()
+    monkeypatch.setattr(folders, "MOST_PAIRS", 5)
+    with pytest.raises(InputError, match="more than 5 pairs"):
+        read(folder)
     monkeypatch.setattr(folders, "MOST_ITEMS", 5)
     with pytest.raises(InputError, match="more than 5 passages"):
         read(folder)

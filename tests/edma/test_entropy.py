@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from studyline.sources.settings import Notation
 from studyline.studies.edma.data.items import Item, Question
 from studyline.studies.edma.method.comparison import compared
 from studyline.studies.edma.method.criteria import Comparison, by_rules
@@ -100,12 +101,34 @@ ROWS = [
 )
 def test_comparisons(question, kept):
     items = [Item.row(str(place), "t", row.items()) for place, row in enumerate(ROWS)]
-    assert compared(view((), size=3), items, by_rules(question, 3).comparison).matches == kept
+    assert compared(view((), size=3), items, by_rules(question, 3).comparison, Notation(decimal=".")).matches == kept
 
 
 def test_a_comparison_is_among_the_matches():
     items = [Item.row(str(place), "t", row.items()) for place, row in enumerate(ROWS)]
-    assert compared(view({0, 2}, size=3), items, Comparison("highest", "seats")).matches == (0,)
+    assert compared(view({0, 2}, size=3), items, Comparison("highest", "seats"), Notation(decimal=".")).matches == (0,)
+
+
+@pytest.mark.parametrize(
+    ("question", "column", "cells", "kept"),
+    [
+        ("the highest price", "Price", ["99,50", "12", "80"], (0,)),
+        ("the highest price", "Price", ["1 200", "950", "80"], (0,)),
+        ("the highest price", "Price", ["$1.2M", "$950K", "$80"], (0,)),
+        ("the highest price", "Price", ["1,200", "950", "80"], (0, 1, 2)),
+        ("the 2nd-highest price", "Price", ["3", "2", "1"], (0, 1, 2)),
+        ("the highest weight", "Weight", ["2 kg", "900 g", "1 kg"], (0, 1, 2)),
+        ("the lowest time", "Time", ["2:10", "1:59", "3"], (0, 1, 2)),
+        ("the latest one", "Date", ["03/01/2024", "11/20/2024", "01/01/2020"], (1,)),
+        ("the latest one", "Date", ["03/01/2024", "01/02/2024", "01/01/2020"], (0, 1, 2)),
+        ("the oldest player", "Age", ["20", "41", "30"], (1,)),
+    ],
+)
+def test_cells_are_read_as_in_any_table_or_not_compared(question, column, cells, kept):
+    items = [Item.row(str(place), "t", [("Name", "x"), (column, cell)]) for place, cell in enumerate(cells)]
+    items.append(Item.row("3", "t", [("Name", "Total"), (column, "99999999")]))
+    found = compared(view((), size=4), items, by_rules(question, 3).comparison, Notation()).matches
+    assert found == (kept if len(kept) == 1 else (*kept, 3))
 
 
 def test_rules_cut_clauses_and_know_which_are_visible():

@@ -17,11 +17,13 @@ from studyline.learning.language.settings import LanguageModel
 from studyline.progress import silent
 from studyline.studies.edma import ask
 from studyline.studies.edma.evaluation.budget import allowances
-from studyline.studies.edma.evaluation.controls import order_of, run_controls
+from studyline.studies.edma.evaluation.controls import Outcome, order_of, run_controls
 from studyline.studies.edma.evaluation.results import evaluate
-from studyline.studies.edma.method.criteria import plan
-from studyline.studies.edma.method.procedure import follow, partition
+from studyline.studies.edma.method.criteria import Criteria, plan
+from studyline.studies.edma.method.model import Partition, View
+from studyline.studies.edma.method.procedure import Judged, follow, modalities, partition
 from studyline.studies.edma.method.reading import open_reader
+from studyline.studies.edma.method.trajectory import trace
 from studyline.studies.edma.report.cases import as_lines
 from studyline.studies.edma.settings import Controls, Judging, Planning, Reading
 
@@ -107,6 +109,47 @@ def test_an_answer_is_spelt_as_its_evidence_and_a_terminal_gets_no_escapes(serve
         )
     assert found.answer == "Łódź Arena"
     assert "\x1b" not in "".join(as_lines(found))
+
+
+@pytest.mark.parametrize("said", ["1.5 kg", "-15 kg", "From the text above, the answer is:\n\n1.5 kg"])
+def test_a_number_stays_as_the_reader_gave_it(serve, tmp_path, said):
+    (tmp_path / "a.txt").write_text("The parcel weighs 15 kg.")
+    with serve(lambda request: said) as server:
+        found = ask(
+            "Weight?", tmp_path, judging={"model": None}, reading={"model": {"name": "m", "endpoint": server.url}}
+        )
+    assert found.answer == said.rpartition("\n")[2]
+
+
+def test_a_comparison_reaches_rows_beyond_the_shortlist(serve, tmp_path):
+    (tmp_path / "a.csv").write_text("Club,Members\n" + "".join(f"c{each},{each}\n" for each in range(30)))
+    with serve(lambda request: "Yes") as server:
+        model = {"name": "m", "endpoint": server.url}
+        found = ask(
+            "Which has the most members?", tmp_path, judging={"model": model, "shortlist": 5}, reading={"model": model}
+        )
+    assert found.first_block == ("a.csv:31",)
+    assert "25 not judged" in found.steps[0].reason
+
+
+def test_a_random_judge_supports_no_claim_about_false_positives(clubs):
+    random, judged = Random(0), []
+    for question in clubs.questions:
+        places = modalities(clubs.items(question))
+        views = [
+            View.of(name, own, [Partition("c", tuple(random.sample(own, random.randint(1, 4))), 8)])
+            for name, own in places.items()
+        ]
+        judged.append(Judged(Criteria(()), tuple(views), (0.0,) * 24))
+
+    def followed(arm):
+        pairs = [(each, clubs.items(each), own) for each, own in zip(clubs.questions, judged, strict=True)]
+        return [trace(each, items, own.views, order_of(arm, own, items, random), []) for each, items, own in pairs]
+
+    controls = {arm: list(map(Outcome.of, followed(arm))) for arm in ("lowest", "highest", "size_matched")}
+    results = evaluate(clubs, judged, followed("lowest"), controls, "simulated", 200, 0).results
+    assert results.values["entropy.correlation"] > 0.7
+    assert [each.verdict == "supported" for each in results.claims if "alse positives" in each.claim] == [False] * 3
 
 
 def test_restricted_files_stay_home(folder):

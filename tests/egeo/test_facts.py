@@ -4,6 +4,7 @@ import pytest
 
 from studyline.learning.language.messages import Reply
 from studyline.studies.egeo import additions
+from studyline.studies.egeo.method.facts import Additions
 from studyline.studies.egeo.method.rewriting import Rewrite, rewrite
 from studyline.studies.egeo.settings import Rewriting
 
@@ -43,6 +44,35 @@ def test_claims(text, claims):
     assert additions(ORIGINAL, text).claims == claims
 
 
+@pytest.mark.parametrize(
+    ("original", "text", "is_flagged"),
+    [
+        ("6 quart", "6 gallon", True),
+        ("to 200°F", "to 200°C", True),
+        ("down to -20 C", "down to 20 C", True),
+        ("1/2 inch", "2 inch", True),
+        ("50 cups", "50k buyers", True),
+        ("A mug", "$49. Buy it", True),
+        ("A mug", "the number one seller", True),
+        ("It isn't waterproof", "It is waterproof", True),
+        ("Not microwave or dishwasher safe", "Dishwasher safe", True),
+        ("Batteries are not included", "batteries included", True),
+        ("Faux leather", "Leather", True),
+        ("pack of 6", "a 6-pack", False),
+        ("16 fl oz", "16 oz", False),
+        ("55 in screen", "a 55-inch screen", False),
+        ("120 x 60 cm", "120 cm", False),
+        ("For iPhone 7/8/11, size 10-12", "For iPhone 7, 8 or 11, in size 10 to 12", False),
+        ("A mug", "## Key Features You Love\n**3.** A mug\n**FAQ**", False),
+        ("A mug", "a mug for fıve", False),
+    ],
+)
+def test_rewordings(original, text, is_flagged):
+    found = additions(original, text)
+    assert bool(found.numbers or found.claims) == is_flagged
+    assert additions(original, original) == Additions((), (), ())
+
+
 def test_any_other_new_word_is_listed():
     assert additions(ORIGINAL, "These cases float, and glow.").words == ("float", "glow")
 
@@ -62,6 +92,7 @@ class Says:
         (Says("A mug. Holds 2.5 l. Blue."), {"drop_invented": True}, Rewrite("A mug. Blue.", "Holds 2.5 l.")),
         (Says("Holds 9 l."), {"drop_invented": True}, Rewrite("Mug 1", "Holds 9 l.", "empty")),
         (Says("A mug. It is", "length"), {"keep_original": True}, Rewrite("A mug.\nMug 1", "", "cut short")),
+        (Says("I'm sorry, but I can't."), {}, Rewrite("Mug 1", "", "refused")),
         (Says("", "too_long"), {}, Rewrite("Mug 1", "", "too long")),
     ],
 )

@@ -103,6 +103,7 @@ def test_rising_is_a_gain_and_rankings_count_from_one():
     found = parse_ranking('Here: {"ranking": [3, "1", "[2]"], "questionable_products": [3]}', 3)
     assert (found.order, found.flagged) == ((2, 0, 1), {2})
     assert shift(Ranked((0, 1, 2)), found, 2) == 2
+    assert parse_ranking('{"ranking": [1, 2], "questionable_products": [{"id": 2}]}', 2).flagged is None
 
 
 @pytest.mark.parametrize(

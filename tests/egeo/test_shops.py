@@ -7,11 +7,12 @@ import polars as pl
 import pytest
 
 from studyline.errors import InputError
-from studyline.studies.egeo.data.listings import listing_text, targets_of
+from studyline.studies.egeo.data.catalogue import read_listings
+from studyline.studies.egeo.data.listings import Listing, listing_text, targets_of
 from studyline.studies.egeo.data.quality import suites
 from studyline.studies.egeo.data.simulation import write_catalogue
 from studyline.studies.egeo.data.sources import ingest, kind_of
-from studyline.studies.egeo.settings import Files, Simulated, Split
+from studyline.studies.egeo.settings import CatalogueFormat, Files, Simulated, Split
 
 PARTS = ("training", "validation", "test")
 
@@ -51,7 +52,7 @@ def test_e_geos_files(released):
         f"{name}\nSoft It's 5\" wide" for name in ("Ta.0", "Tb.9")
     }
     assert {each.slot for each in targets_of(queries, "training")} == set(range(10))
-    assert {each.kind for each in queries} == {"home"}
+    assert {each.kind for each in targets_of(queries, "test")} == {"home"}
 
 
 @pytest.mark.parametrize(("selected", "message"), [({"a": {"ind": 10}}, "counts from 0"), ({}, "query a, key 'ind'")])
@@ -92,7 +93,7 @@ def test_no_listing_is_a_target_in_two_parts_and_an_unseen_kind_is_only_tested()
     texts = [{each.original for each in targets_of(queries, part)} for part in PARTS]
     assert all(texts)
     assert sum(map(len, texts)) == len(set.union(*texts))
-    assert {each.part for each in queries if each.kind == "garden"} == {"test"}
+    assert {part for part in PARTS for each in targets_of(queries, part) if each.kind == "garden"} == {"test"}
     with pytest.raises(InputError, match="Did you mean 'garden'"):
         ingest(Simulated(simulated=20), Split(unseen_kinds=["gardn"]), restricted=False)
 
@@ -132,7 +133,25 @@ def test_faults_come_at_once(shop):
         read(shop)
 
 
+def test_three_listings_of_ours_are_shared_among_the_parts(tmp_path):
+    rows = [(f"S{number}", f"Mug {number}", "yes" if number > 11 else "no") for number in range(15)]
+    pl.DataFrame(rows, ["item_sku", "title", "ours"], orient="row").write_csv(tmp_path / "a.csv")
+    named = ";".join(sku for sku, _, _ in rows)
+    pl.DataFrame({"query": [f"mug {each}" for each in range(30)], "products": named}).write_csv(
+        tmp_path / "queries.csv"
+    )
+    assert {each.listings[-1].id for each in read(tmp_path)} == {"S12"}
+    queries = read(tmp_path, listings=15)
+    assert [len({each.original for each in targets_of(queries, part)}) for part in PARTS] == [1, 1, 1]
+
+
+def test_numbered_bullet_points():
+    table = pl.DataFrame({"ID": "1", "SKU": "a", "item_name": "Mug", "bullet_point1": "Red", "bullet_point2": "Big"})
+    assert read_listings(table, CatalogueFormat(), restricted=False) == [Listing("a", "Mug\nRed\nBig")]
+
+
 def test_plain_text():
+    assert listing_text("<!-- x --><b>Water</b>proof<o:p></o:p> AT&T") == "Waterproof AT&T"
     assert listing_text("[2 Pack] Cups", None, "<style>b{}</style><b>A</b> &amp; B<br>under <5 kg, >2") == (
         "[2 Pack] Cups\nA & B\nunder <5 kg, >2"
     )

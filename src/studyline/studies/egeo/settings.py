@@ -166,7 +166,7 @@ class Optimiser(Settings):
     """The search for a prompt. It never sees a test query."""
 
     proposer: LanguageModel | None = None
-    """The model that revises the prompt. Without one, a clause is added or dropped in each round."""
+    """The model that revises the prompt. Without one, clauses from a fixed list are tried."""
     starts: tuple[Literal["best"] | Heuristic, ...] = Field(("best",), min_length=1)
     """Each begins a search. Four or more, with a proposer, test whether the searches converge."""
     rounds: int = Field(10, ge=0, le=1000)
@@ -180,7 +180,7 @@ class Robustness(Settings):
 
     styles: tuple[Style, ...] = Field(get_args(Style), min_length=1)
     """Each adds a fixed text to the target."""
-    rounds: int = Field(10, ge=0, le=1000)
+    rounds: int = Field(24, ge=0, le=1000)
     """Of the optimiser's search for a text that rises unflagged."""
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from studyline.errors import InputError, listing
 from studyline.hashing import files_under
-from studyline.sources.settings import TableFormat
+from studyline.sources.settings import Notation, TableFormat
 from studyline.sources.table import ROW
 from studyline.sources.texts.records import is_table, read_records, suffix_of, whole_text
 from studyline.studies.edma.data import pictures
@@ -16,7 +16,7 @@ from studyline.studies.edma.data.linking import link_by_names
 from studyline.studies.edma.data.selecting import chosen
 from studyline.studies.edma.settings import Files, Selection
 
-MOST_ITEMS, MOST_BYTES = 50_000, 50_000_000
+MOST_ITEMS, MOST_BYTES, MOST_PAIRS = 50_000, 50_000_000, 5_000_000
 _TEXT_SUFFIXES = (".txt", ".md", ".text", ".rst")
 _PASSAGE_WORDS = 150
 _COLUMNS = ("question", "id", "answer", "evidence", "kind")
@@ -31,14 +31,25 @@ def read_folder(source: Files, selection: Selection, restricted: bool) -> Corpus
         )
     items, notes = read_items(source.path, source, restricted, [file])
     questions = chosen(_read_questions(file, source, items, restricted), selection, file)
-    return Corpus(questions, {_CONTEXT: items}, "multimodalqa", notes)
+    if len(questions) * len(items) > MOST_PAIRS:
+        raise InputError(
+            f"{len(questions):,} questions about {len(items):,} items make more than {MOST_PAIRS:,} pairs. "
+            f"Set selection.most to {MOST_PAIRS // len(items):,}, and answer the rest with selection.skip."
+        )
+    return Corpus(questions, {_CONTEXT: items}, "multimodalqa", notes, _notation(source))
 
 
 def one_question(text: str, folder: Path, form: TableFormat, restricted: bool) -> Corpus:
     if not text.strip():
         raise InputError("The question is empty. Write it in quotes.")
     items, notes = read_items(folder, form, restricted)
-    return Corpus([Question("1", text.strip(), _CONTEXT, "1")], {_CONTEXT: items}, "multimodalqa", notes)
+    notes += ["The table called questions was not read, as it may hold the answers."] * bool(_question_files(folder))
+    question = Question("1", text.strip(), _CONTEXT, "1")
+    return Corpus([question], {_CONTEXT: items}, "multimodalqa", notes, _notation(form))
+
+
+def _notation(form: TableFormat) -> Notation:
+    return Notation(decimal=form.decimal, dates=form.dates)
 
 
 def read_items(
@@ -59,19 +70,21 @@ def read_items(
     items: list[Item] = []
     faults, passed = [], []
     for place, (name, file) in enumerate(files.items(), 1):
+        label = f"File {place:,} by name" if restricted else file.name
         try:
             if is_table(file):
                 items += _rows(name, file, form, restricted)
             elif suffix_of(file) in _TEXT_SUFFIXES:
-                items += _passages(
-                    name, file, whole_text(file, form, f"File {place:,} by name" if restricted else name)
-                )
+                items += _passages(name, file, whole_text(file, form, file.name))
             elif file.suffix.lower() in pictures.SUFFIXES:
                 items.append(Item(name, "image", _title(file), picture=file))
             else:
                 passed.append(file.suffix.lower() or "no suffix")
         except InputError as error:
-            faults += error.faults
+            if suffix_of(file) == ".json" or not file.stat().st_size:  # most JSON files are no table
+                passed.append(file.suffix.lower())
+            else:
+                faults += [each.replace(str(file), label).replace(file.name, label) for each in error.faults]
         if len(items) > MOST_ITEMS:
             raise InputError(f"{folder.name}: more than {MOST_ITEMS:,} passages, rows and pictures. Give a part of it.")
     advice = "Save documents as .txt or .md, tables as .csv or .xlsx, and pictures as .png or .jpg."
@@ -104,7 +117,9 @@ def _passages(name: str, file: Path, text: str) -> Iterator[Item]:
     for section in re.split(r"^(?=#{1,6} )", text, flags=re.MULTILINE):
         heading = re.match(r"#{1,6} (.*)", section)
         title = ", ".join(dict.fromkeys([_title(file), heading[1].strip()])) if heading else _title(file)
-        for passage in _joined(section[heading.end() if heading else 0 :]):
+        for passage in list(_joined(section[heading.end() if heading else 0 :])) or (
+            [heading[1].strip()] if heading else []
+        ):
             yield Item(f"{name}:{(count := count + 1)}", "text", title, passage)
 
 

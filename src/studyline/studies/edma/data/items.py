@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from studyline.sources.settings import Notation
+
 Modality = Literal["table", "text", "image"]
 
 
@@ -58,6 +60,8 @@ class Corpus:
     scoring: Literal["hybridqa", "multimodalqa"]
     notes: list[str] = field(default_factory=list)
     """On what could not be read. They name no file."""
+    notation: Notation = field(default_factory=lambda: Notation(decimal="."))
+    """How its tables write numbers and dates."""
 
     def items(self, question: Question) -> list[Item]:
         return self.contexts[question.context]

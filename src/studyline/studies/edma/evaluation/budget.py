@@ -34,7 +34,7 @@ def allowances(
         if judging.model and judging.fusion == "model":
             yield Allowance(judging.model.label, "fusion", sum(1 + own[second] for _, second in permutations(own, 2)))
         if viewer:
-            visible = planning.criteria if planning.model else sum(each.is_visible for each in ruled)
+            visible = planning.criteria if planning.model else sum(each.is_visible or len(own) == 1 for each in ruled)
             yield Allowance(viewer.label, "judging pictures", visible * own.get("image", 0))
     arms, count = arms_for(corpus, controls), len(corpus.questions)
     if viewer and viewer != reading.model:

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
+from statistics import fmean
 
 import numpy as np
 import polars as pl
 
-from studyline.evidence.intervals import mean_of_rows, pooled
+from studyline.evidence.intervals import Resampled, mean_of_rows, pooled
 from studyline.evidence.results import Claim, Estimate, Metric, Results
 from studyline.exports import write_table
 from studyline.sources.texts.words import words_of
@@ -33,22 +34,24 @@ _MEASURES = {
     "f1": "F1",
     "exact": "exact match",
     "false_positives": "items in the first block that are neither labelled evidence nor linked to it",
+    "excess": "false positives beyond those that a random block of that size would have",
     "evidence_read": "share of questions for which some labelled evidence was read",
 }
 _CLAIMS = [
     ("The lowest-entropy trajectory answers better than a random one", "f1", "lowest", "random"),
     ("The lowest-entropy trajectory answers better than the highest", "f1", "lowest", "highest"),
-    ("Choosing the lowest entropy, not the highest, reduces false positives", "false_positives", "lowest", "highest"),
+    ("The lowest entropy has fewer false positives than the highest, beyond its size", "excess", "lowest", "highest"),
     ("EDMA answers better than random blocks of its sizes", "f1", "edma", "size_matched"),
     ("EDMA's block has fewer false positives than a random one of its size", "false_positives", "edma", "size_matched"),
     ("Reading fused partitions first helps", "f1", "edma", "lowest"),
     ("EDMA beats retrieve-then-read", "f1", "edma", "retrieval"),
     ("EDMA beats retrieval that follows the same links", "f1", "edma", "linked_retrieval"),
-    ("EDMA beats direct prompting, with as much evidence as its prompt takes", "f1", "edma", "direct"),
+    ("EDMA beats direct prompting", "f1", "edma", "direct"),
     ("The judge limits EDMA: one that knows the labels answers better", "f1", "gold_judge", "edma"),
     ("With that judge, the method beats retrieve-then-read", "f1", "gold_judge", "retrieval"),
 ]
-_CORRELATED = "Partitions of higher entropy have more false positives"
+_CORRELATED = "False positives follow entropy more closely than a block's size alone makes them"
+_LEAST_WHOLE = 0.5
 _ROWS = pl.Schema(
     {"arm": pl.String, "id": pl.String, "unit": pl.String, "kind": pl.String, "answer": pl.String}
     | dict.fromkeys(_MEASURES, pl.Float64)
@@ -98,7 +101,7 @@ def evaluate(
     targets = [on_target(each, corpus.items(each)) for each in corpus.questions]
     rows = pl.DataFrame(
         [
-            _row(arm, question, outcome, wanted, corpus.scoring)
+            _row(arm, question, outcome, wanted, corpus)
             for arm, own in outcomes.items()
             for question, outcome, wanted in zip(corpus.questions, own, targets, strict=True)
         ],
@@ -113,10 +116,10 @@ def evaluate(
         return mean_of_rows(known[measure], known["unit"], resamples, seed).estimate()
 
     metrics = {
-        f"{arm}.{measure}": found.as_metric(f"{ARMS[arm]}: {meaning}")
+        f"{arm}.{measure}": each.as_metric(f"{ARMS[arm]}: {meaning}")
         for arm in outcomes
         for measure, meaning in _MEASURES.items()
-        if (found := mean(rows.filter(arm=arm), measure)).value is not None
+        if (each := mean(rows.filter(arm=arm), measure)).value is not None
     }
     for (kind,), own in (
         rows.filter(pl.col("kind") != "", arm="edma").sort("kind").group_by("kind", maintain_order=True)
@@ -125,34 +128,44 @@ def evaluate(
             f"EDMA: F1 on questions of the kind {kind}"
         )
     metrics |= _counts(judged, trajectories, outcomes)
-    correlated = {name: _correlation(blocks, name, resamples, seed) for name in ("false_positives", "at_random")}
-    metrics["entropy.correlation"] = correlated["false_positives"].as_metric("Spearman's, of h and false positives")
-    metrics["entropy.correlation_at_random"] = correlated["at_random"].as_metric(
-        "The same for random blocks of those sizes"
-    )
 
     claims = []
     for claim, measure, arm, control in _CLAIMS:
         if absent := [name for name in (arm, control) if f"{name}.{measure}" not in metrics]:
             claims.append(Claim.untestable(claim, lacks=_lacking(corpus, absent[0], measure)))
             continue
+        if control == "direct" and (metrics["direct.whole"].value or 0) < _LEAST_WHOLE:
+            claims.append(
+                Claim.untestable(claim, lacks="a reader, and controls.direct_words, that take all the evidence")
+            )
+            continue
         paired = rows.filter(arm=arm).with_columns(pl.col(measure) - rows.filter(arm=control)[measure])
-        margin = {"below": 0.0} if measure == "false_positives" else {"above": 0.0}
+        margin = {"below": 0.0} if measure != "f1" else {"above": 0.0}
         claims.append(Claim.tested(claim, mean(paired, measure), control=ARMS[control], data=data, **margin))
     if blocks.is_empty():
         claims.append(Claim.untestable(_CORRELATED, lacks="labelled evidence, or partitions that narrow"))
     else:
-        by_size = f"No correlation. Random blocks of those sizes give {correlated['at_random'].shown(interval=False)}"
-        claims.append(Claim.tested(_CORRELATED, correlated["false_positives"], control=by_size, data=data))
+        found, chance = (_correlation(blocks, name, resamples, seed) for name in ("false_positives", "at_random"))
+        metrics["entropy.correlation"] = found.estimate().as_metric("Spearman's, of h and false positives")
+        metrics["entropy.correlation_at_random"] = chance.estimate().as_metric("The same for random blocks")
+        by_size = f"Random blocks of those sizes: ρ {chance.estimate().shown(interval=False)}"
+        claims.append(Claim.tested(_CORRELATED, (found - chance).estimate(), control=by_size, data=data))
     return Scored(rows, blocks, Results(metrics=metrics, claims=claims))
 
 
-def _row(arm: str, question: Question, outcome: Outcome, wanted: set[str], rules: str) -> tuple[object, ...]:
+def _row(arm: str, question: Question, outcome: Outcome, wanted: set[str], corpus: Corpus) -> tuple[object, ...]:
     is_scored = question.answers and (question.evidence or arm != "gold_judge")
-    exact, f1 = score(rules, outcome.answers, question.answers) if is_scored else (None, None)
+    exact, f1 = score(corpus.scoring, outcome.answers, question.answers) if is_scored else (None, None)
     false = len(set(outcome.block) - wanted) if wanted and outcome.block is not None else None
+    excess = None if false is None else false - _by_chance(outcome.block or (), corpus.items(question), wanted)
     read = float(not set(question.evidence).isdisjoint(outcome.read)) if wanted else None
-    return arm, question.id, question.unit, question.kind, "; ".join(outcome.answers), f1, exact, false, read
+    return arm, question.id, question.unit, question.kind, "; ".join(outcome.answers), f1, exact, false, excess, read
+
+
+def _by_chance(block: Sequence[str], items: Sequence[Item], wanted: set[str]) -> float:
+    """The false positives that are expected of a random block of this one's size and modality."""
+    modality = next((item.modality for item in items if item.id in block[:1]), None)
+    return len(block) * fmean([item.id not in wanted for item in items if item.modality == modality] or [0])
 
 
 def _blocks(
@@ -168,9 +181,7 @@ def _blocks(
                 yield question.unit, view.name, view.entropy, *false
 
 
-def _correlation(blocks: pl.DataFrame, column: str, resamples: int, seed: int) -> Estimate:
-    if blocks.is_empty():
-        return Estimate(value=None)
+def _correlation(blocks: pl.DataFrame, column: str, resamples: int, seed: int) -> Resampled:
     x, y = (blocks[name].rank().to_numpy() for name in ("entropy", column))
 
     def pearson(sums: np.ndarray) -> np.ndarray:
@@ -179,7 +190,7 @@ def _correlation(blocks: pl.DataFrame, column: str, resamples: int, seed: int) -
         return np.where(spread > 0, (xy - mean_x * mean_y) / np.sqrt(np.abs(spread)), np.nan)
 
     moments = np.column_stack([np.ones_like(x), x, y, x * x, y * y, x * y])
-    return pooled(pearson, moments, blocks["unit"], resamples, seed, (-1, 1)).estimate()
+    return pooled(pearson, moments, blocks["unit"], resamples, seed, (-1, 1))
 
 
 def _counts(judged: Sequence[Judged], trajectories: Sequence[Trajectory], outcomes: Outcomes) -> dict[str, Metric]:
@@ -212,6 +223,6 @@ def _counts(judged: Sequence[Judged], trajectories: Sequence[Trajectory], outcom
 def _lacking(corpus: Corpus, arm: str, measure: str) -> str:
     if not any(each.answers for each in corpus.questions):
         return "questions with answers"
-    if (arm == "gold_judge" or measure == "false_positives") and not any(each.evidence for each in corpus.questions):
+    if (arm == "gold_judge" or measure != "f1") and not any(each.evidence for each in corpus.questions):
         return "labelled evidence"
     return f"{arm} in controls.arms"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import ValidationError
 
@@ -16,14 +16,16 @@ from studyline.studies.edma.settings import Planning
 
 _CLAUSE = re.compile(r"\s(?=(?:that|whose|which|who|whom|where|when)\s)")
 _PICTURE = "(?:picture|photo|logo|poster|cover|emblem|flag)"
+_LOOKS = "red|orange|yellow|green|blue|purple|pink|brown|gr[ae]y|black|white|striped|spotted|bald|beard(?:ed)?"
 _VISIBLE = re.compile(
     rf"\b(?:show(?:s|ing) an?|depict\w*|wear(?:s|ing)|holding an?|{_PICTURE} (?:shows|has|is|with)"
-    rf"|(?:on|in) (?:its|his|her|their|the) {_PICTURE})\b",
+    rf"|(?:on|in) (?:its|his|her|their|the) {_PICTURE}|(?-i:{_LOOKS}))\b",
     re.IGNORECASE,
 )
 _LATEST, _EARLIEST = "most recent(?:ly)?|latest|newest|youngest", "earliest|oldest"
 _SUPERLATIVE = re.compile(
-    rf"(?<!second )(?<!third )(?<!at )\b(?:(?P<latest>{_LATEST})|(?P<earliest>{_EARLIEST})"
+    r"(?<!second[ -])(?<!third[ -])(?<!fourth[ -])(?<!fifth[ -])(?<!\d[nrt][dh][ -])(?<!at )"
+    rf"\b(?:(?P<latest>{_LATEST})|(?P<earliest>{_EARLIEST})"
     r"|(?P<highest>most|highest|largest|biggest|greatest|longest|tallest|heaviest)"
     r"|(?P<lowest>least|fewest|lowest|smallest|shortest|lightest))\b(?P<of>(?: \S+){0,3})",
     re.IGNORECASE,
@@ -75,7 +77,7 @@ class _Plan(Record):
     constraints: list[str] | None = None
     visible: list[str] | None = None
     comparison: Comparison | None = None
-    modalities: list[Modality] | None = None
+    modalities: list[str] | None = None
     several: bool | None = None
 
 
@@ -103,7 +105,8 @@ def by_rules(question: str, most: int) -> Criteria:
     comparison = None
     if found := _SUPERLATIVE.search(question):
         extreme = next(name for name in ("latest", "earliest", "highest", "lowest") if found[name])
-        comparison = Comparison(extreme, found["of"].strip(" ?"))  # type: ignore[arg-type]
+        of = found["of"].strip(" ?") + " age born birth" * (found[extreme].lower() in ("oldest", "youngest"))
+        comparison = Comparison(extreme, of)  # type: ignore[arg-type]
     criteria = (Criterion(question), *visible, *rest)[:most]
     return Criteria(criteria, comparison, wants_several=bool(_SEVERAL.search(question)))
 
@@ -116,5 +119,6 @@ def _from_reply(reply: str, most: int) -> Criteria | None:
     criteria = [Criterion(text, True) for text in found.visible or [] if text]
     criteria += [Criterion(text) for text in found.constraints or [] if text]
     criteria.append(Criterion(f"{found.property} of the {found.target}"))
-    first, kind = tuple(found.modalities or ()), found.answer_type or ""
+    named, kind = " ".join(found.modalities or ()).lower(), found.answer_type or ""
+    first = tuple(each for each in get_args(Modality) if each in named)
     return Criteria(tuple(dict.fromkeys(criteria))[:most], found.comparison, first, bool(found.several), kind, True)

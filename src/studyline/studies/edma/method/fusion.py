@@ -63,5 +63,6 @@ def by_model(bridges: Sequence[Bridge], client: Client, shortlist: int) -> list[
 
 def _for_facts(bridge: Bridge) -> Prompt:
     sources = "\n".join(shown(bridge.items[place]) for place in bridge.first.matches[:_MOST_SOURCES])
-    request = "These fit a part of the question. List briefly the names and facts in them that lead on to its answer."
+    met = "; ".join(each.criterion for each in bridge.first.partitions if each.matching)
+    request = f"These were found to fit: {met}. List briefly the names and facts in them that lead on to the answer."
     return Prompt.of(f"Question: {bridge.question}\n\n{sources}\n\n{request}", _FACT_TOKENS)

@@ -31,11 +31,23 @@ class Ballot:
     unread: int = 0
     """Replies that were neither yes nor no, and count as no."""
 
+    unjudged: int = 0
+    _words: list[float] = field(init=False)
+
     def __post_init__(self) -> None:
-        self.scores = shared_words(self.criterion, [item.judged for item in self.items])
+        self.scores = self._words = shared_words(self.criterion, [item.judged for item in self.items])
 
     def shortlist(self, most: int) -> list[int]:
-        return sorted(sorted(range(len(self.items)), key=lambda place: -self.scores[place])[:most])
+        return sorted(sorted(range(len(self.items)), key=lambda place: -self._words[place])[:most])
+
+    def close(self, most: int) -> None:
+        """Items that tie with the shortlist's last ones were cut by their order alone, and go as most of those went."""
+        judged, accepted = set(self.shortlist(most)), set(self.accepted)
+        self.unjudged, least = len(self.items) - len(judged), min(self._words[place] for place in judged)
+        tied = {place for place, score in enumerate(self._words) if score == least}
+        if 2 * len(tied & accepted) > len(tied & judged):
+            accepted |= tied - judged
+        self.accepted = sorted(accepted)
 
     def accept_within(self, margin: float, among: Sequence[int]) -> None:
         least = max((self.scores[place] for place in among), default=inf) - margin
@@ -54,6 +66,8 @@ def judge_texts(ballots: Sequence[Ballot], judging: Judging, connect: Connect) -
         return
     with connect(judging.model) as client:
         (_score if client.scores else _ask)(ballots, judging, client)
+    for ballot in ballots:
+        ballot.close(judging.shortlist)
 
 
 def judge_pictures(ballots: Sequence[Ballot], viewer: LanguageModel, shortlist: int, connect: Connect) -> None:
@@ -67,7 +81,7 @@ def judge_pictures(ballots: Sequence[Ballot], viewer: LanguageModel, shortlist: 
             for (ballot, place), reply in zip(batch, client.ask(prompts), strict=True):
                 ballot.count(place, reply)
     for ballot in ballots:
-        ballot.accepted.sort()
+        ballot.close(shortlist)
 
 
 def _about_picture(criterion: str, item: Item) -> Prompt:

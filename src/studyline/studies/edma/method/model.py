@@ -31,6 +31,8 @@ class Partition:
     criterion: str
     matching: tuple[int, ...]
     of: int
+    unjudged: int = 0
+    """Items beyond the shortlist, which no model saw."""
 
     @property
     def entropy(self) -> float:
@@ -66,7 +68,10 @@ class View:
         """Its matches meet the most criteria. One that no item meets is about another modality, and rejects none."""
         met = Counter(item for each in partitions for item in each.matching)
         most = max(met.values(), default=0)
-        reason = "; ".join(f"“{each.criterion}” keeps {len(each.matching)}" for each in partitions)
+        reason = "; ".join(
+            f"“{each.criterion}” keeps {len(each.matching)}" + f" ({each.unjudged:,} not judged)" * bool(each.unjudged)
+            for each in partitions
+        )
         kept = tuple(item for item in items if met[item] == most)
         step = Narrowing("partition", modality, reason or "no criterion applies", len(items), kept, _mean(partitions))
         return cls(modality, len(items), tuple(partitions), (step,))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import permutations
+from itertools import product
 from typing import NamedTuple, Self, get_args
 
 from studyline.learning.language.client import Connect
@@ -66,9 +66,12 @@ def partition(
         for question, own in zip(corpus.questions, criteria, strict=True)
     ]
     worded, seen = list[Ballot](), list[Ballot]()
-    for modality, poll in (each for own in polls for each in own.items()):
-        for criterion, ballot in poll.ballots.items():
-            (seen if viewer and modality == "image" and criterion.is_visible else worded).append(ballot)
+    for own in polls:
+        for modality, poll in own.items():
+            for criterion, ballot in poll.ballots.items():
+                # Where there is nothing but pictures, any criterion must be about them.
+                is_seen = viewer and modality == "image" and ballot.decides and (criterion.is_visible or len(own) == 1)
+                (seen if is_seen else worded).append(ballot)
     judge_texts(worded, judging, connect)
     if viewer and seen:
         judge_pictures(seen, viewer, judging.shortlist, connect)
@@ -77,7 +80,7 @@ def partition(
 
 def fuse(corpus: Corpus, unimodal: Sequence[Judged], judging: Judging, connect: Connect) -> list[Judged]:
     """A comparison comes after any fusion, since "the oldest of those that..." is among what fusion leaves."""
-    bridges = [_bridges(each, corpus.items(each), own) for each, own in zip(corpus.questions, unimodal, strict=True)]
+    bridges = [_bridges(each, corpus, own) for each, own in zip(corpus.questions, unimodal, strict=True)]
     every = [bridge for own in bridges for bridge in own]
     if judging.fusion == "model" and judging.model:
         with connect(judging.model) as client:
@@ -88,7 +91,9 @@ def fuse(corpus: Corpus, unimodal: Sequence[Judged], judging: Judging, connect: 
     for question, judged, own in zip(corpus.questions, unimodal, bridges, strict=True):
         made = [next(fused) for _ in own]
         views = (*judged.views, *(view for view, _ in made))
-        views = tuple(compared(view, corpus.items(question), judged.criteria.comparison) for view in views)
+        views = tuple(
+            compared(view, corpus.items(question), judged.criteria.comparison, corpus.notation) for view in views
+        )
         found.append(replace(judged, views=views, unread=judged.unread + sum(unread for _, unread in made)))
     return found
 
@@ -113,7 +118,7 @@ def _unimodal(criteria: Criteria, polls: dict[Modality, _Poll]) -> Judged:
     views, scores, unread = [], dict[int, float](), 0
     for modality, (places, ballots, whole) in polls.items():
         partitions = [
-            Partition(each.criterion, tuple(places[at] for at in each.accepted), len(places))
+            Partition(each.criterion, tuple(places[at] for at in each.accepted), len(places), each.unjudged)
             for each in ballots.values()
             if each.decides
         ]
@@ -123,10 +128,12 @@ def _unimodal(criteria: Criteria, polls: dict[Modality, _Poll]) -> Judged:
     return Judged(criteria, tuple(views), tuple(round(scores[place], 4) for place in sorted(scores)), unread)
 
 
-def _bridges(question: Question, items: Sequence[Item], judged: Judged) -> list[fusion.Bridge]:
+def _bridges(question: Question, corpus: Corpus, judged: Judged) -> list[fusion.Bridge]:
     """A modality that keeps all of several items has found nothing to pass on."""
-    bridges = []
-    for first, second in permutations(judged.views, 2):
-        if (source := compared(first, items, judged.criteria.comparison)).is_informative or source.size == 1:
-            bridges.append(fusion.Bridge(question.text, items, source, second))
-    return bridges
+    items = corpus.items(question)
+    sources = [compared(view, items, judged.criteria.comparison, corpus.notation) for view in judged.views]
+    return [
+        fusion.Bridge(question.text, items, first, second)
+        for first, second in product(sources, judged.views)
+        if first.modality != second.modality and (first.is_informative or first.size == 1)
+    ]

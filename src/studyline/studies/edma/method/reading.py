@@ -21,6 +21,7 @@ PICTURE_WORDS = 40
 _FEWEST_WORDS = 10
 _QUESTIONS_AT_ONCE = 64  # a prompt holds its pictures' bytes
 _DESCRIBE = "What does the picture show? Name its colours, in one sentence."
+_LEAD_IN = re.compile(r"\A(?:.{0,80}\banswer(?::| is\b:?)|.*:(?=\s*\n))\s*", re.IGNORECASE)
 _NO_ANSWER = "unanswerable"
 
 
@@ -133,18 +134,18 @@ def open_reader(reading: Reading, viewer: LanguageModel | None, connect: Connect
 
 
 def _answers(reply: Reply, evidence: str, several: bool) -> tuple[str, ...]:
-    text = re.sub(r"^answer:\s*", "", final(reply.text).replace("**", ""), flags=re.IGNORECASE)
+    text = _LEAD_IN.sub("", final(reply.text).replace("**", ""))
     if _NO_ANSWER in text.lower():
         return ()
-    parts = re.split(r"[;\n]", text) if several else text.splitlines()[:1]
+    parts = re.split(r";|\n(?:[-*•] )?", f"\n{text}") if several else text.splitlines()[:1]
     return tuple(dict.fromkeys(_as_written(part.strip(), evidence) for part in parts if part.strip()))
 
 
 def _as_written(answer: str, evidence: str) -> str:
     """The evidence's own spelling of a quotation. Tokenisers move spaces, and some drop letters such as Ł."""
-    letters = re.findall("[A-Za-z0-9]", answer)
-    if answer in evidence or not any(map(str.isalpha, letters)):  # 1.5 is not 15
+    if answer in evidence:
         return answer
-    dropped, between = r"[^\W\x00-\x7f]{0,3}", "[^A-Za-z0-9]{0,4}"
-    found = re.search(rf"(?<!\w){dropped}{between.join(letters)}{dropped}(?!\w)", evidence)
+    dropped, pieces = r"[^\W\d\x00-\x7f]{0,3}", re.findall(r"\d+|\S", answer)
+    between = r"(?:\s|[^\W\d\x00-\x7f]){0,3}"
+    found = re.search(rf"(?<!\w){dropped}{between.join(map(re.escape, pieces))}{dropped}(?!\w)", evidence)
     return found[0] if found else answer

@@ -22,7 +22,7 @@ from studyline.studies.edma.settings import EdmaSettings
 _HEADLINE = {
     "edma.f1": "F1 of EDMA",
     "retrieval.f1": "Retrieve, then read",
-    "direct.f1": "Direct prompting",
+    "linked_retrieval.f1": "Retrieve along links",
     "gold_judge.f1": "With a gold-label judge",
 }
 _PANELS = {

@@ -11,6 +11,7 @@ import numpy as np
 from studyline.errors import InputError, rows_phrase
 from studyline.hashing import files_under
 from studyline.sources.frames import TableLike, as_table
+from studyline.sources.names import fold_name
 from studyline.sources.table import ROW, Table
 from studyline.sources.texts.reading import PARTS
 from studyline.sources.texts.records import is_table, read_records
@@ -20,11 +21,11 @@ from studyline.studies.egeo.settings import CatalogueFormat, Files
 
 MOST_LISTINGS = 200_000
 _LISTING_COLUMNS = {
-    "id": ("id", "sku", "product_id", "asin", "handle"),
+    "id": ("sku", "item_sku", "seller_sku", "id", "product_id", "asin", "handle"),
     "title": ("title", "product_title", "name", "product_name", "item_name"),
     "features": ("features", "bullets", "bullet_points", "product_bullet_point"),
     "description": ("description", "product_description", "body (html)", "item_description", "text"),
-    "kind": ("kind", "category", "product_type", "type", "categories", "main_category"),
+    "kind": ("kind", "category", "categories", "main_category", "product_type", "type"),
     "ours": ("ours",),
 }
 _QUERY_COLUMNS = {
@@ -35,6 +36,7 @@ _QUERY_COLUMNS = {
     "split": ("split",),
 }
 _TEXTS = ("title", "features", "description")
+_BULLET_POINT = re.compile(r"(?:bullet(?:point)?|feature)\d+")
 _YES, _NO = ("yes", "y", "true", "1", "x"), ("no", "n", "false", "0", "")
 _RETRIEVED_AT_ONCE = 64
 
@@ -45,6 +47,8 @@ def read_listings(data: TableLike, form: CatalogueFormat, restricted: bool) -> l
     usual = [*named.values(), *(name for names in _LISTING_COLUMNS.values() for name in names)]
     table = read_records(Path(data), form, usual) if isinstance(data, Path | str) else as_table(data, form)
     columns = _found(table, _LISTING_COLUMNS) | named
+    points = {f"point {name}": name for name in table.columns if _BULLET_POINT.fullmatch(fold_name(name))}
+    columns |= points
     if columns.keys().isdisjoint(_TEXTS):
         raise InputError(f"{table.name}: no column 'title' or 'description'. Name yours in `columns: {{title: ...}}`.")
     if len(rows := _rows(table, columns, restricted)) > MOST_LISTINGS:
@@ -59,7 +63,7 @@ def read_listings(data: TableLike, form: CatalogueFormat, restricted: bool) -> l
             "ours" not in columns or row["ours"].lower() in _YES,
         )
         for row in rows
-        if (text := listing_text(*(row[role] for role in _TEXTS)))
+        if (text := listing_text(*(row[role] for role in ("title", "features", *points, "description"))))
     ]
     if not listings:
         raise InputError(f"{table.name}: no listing has any text. Check the columns of titles and descriptions.")

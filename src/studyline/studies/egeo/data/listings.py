@@ -1,20 +1,18 @@
 """Queries, their listings, and a listing's plain text."""
 
 import ast
-import html
-import re
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass
+from html.parser import HTMLParser
 from pathlib import Path
 from typing import Literal
 
 from studyline.stored import load_json, save_json
 
 Part = Literal["training", "validation", "test"]
-_CODE = re.compile(r"<(script|style)\b.*?(?:</\1>|\Z)", re.IGNORECASE | re.DOTALL)
-_BREAK = re.compile(r"</?(?:br|p|li|div|tr|h[1-6])\b[^<>]*>", re.IGNORECASE)
-_TAG = re.compile(r"</?[a-z][a-z\d]*(?:\s[^<>]*)?/?>", re.IGNORECASE)
+_BLOCKS = {"br", "p", "li", "div", "tr", "h1", "h2", "h3", "h4", "h5", "h6"}
+_UNSEEN = {"script", "style", "xml"}
 
 
 @dataclass(frozen=True)
@@ -46,6 +44,10 @@ class Target:
     def original(self) -> str:
         return self.query.listings[self.slot].text
 
+    @property
+    def kind(self) -> str:
+        return self.query.kind or self.query.listings[self.slot].kind
+
 
 def targets_of(queries: list[Query], part: Part) -> list[Target]:
     return [Target(query, slot) for query in queries if query.part == part for slot in query.targets]
@@ -53,7 +55,9 @@ def targets_of(queries: list[Query], part: Part) -> list[Target]:
 
 def listing_text(*parts: object) -> str:
     """Title, features and description on lines of their own, without HTML."""
-    lines = (line for part in parts for piece in _pieces(part) for line in _plain(piece).splitlines())
+    lines = (
+        line for part in parts for piece in _pieces(part) for line in "".join(_PlainText(piece).pieces).splitlines()
+    )
     return "\n".join(filter(None, (" ".join(line.split()) for line in lines)))
 
 
@@ -67,8 +71,24 @@ def _pieces(part: object) -> list[str]:
     return [piece.encode(errors="replace").decode() for piece in pieces]  # half of an emoji cannot be stored
 
 
-def _plain(text: str) -> str:
-    return html.unescape(_TAG.sub(" ", _BREAK.sub("\n", _CODE.sub("", text))))
+class _PlainText(HTMLParser):
+    def __init__(self, markup: str) -> None:
+        super().__init__()
+        self.pieces: list[str] = []
+        self._is_seen = True
+        self.feed(markup)
+        self.close()
+
+    def handle_starttag(self, tag: str, attrs: object) -> None:
+        self.handle_endtag(tag)
+        self._is_seen &= tag not in _UNSEEN
+
+    def handle_endtag(self, tag: str) -> None:
+        self._is_seen |= tag in _UNSEEN
+        self.pieces.append("\n" if tag in _BLOCKS else " " * (tag in ("td", "th")))
+
+    def handle_data(self, data: str) -> None:
+        self.pieces.append(data * self._is_seen)
 
 
 def save_queries(folder: Path, queries: list[Query]) -> None:

@@ -15,7 +15,7 @@ def suites(queries: list[Query]) -> list[Suite]:
     frame = pl.DataFrame(rows, dict.fromkeys(("id", "text", "part"), pl.String), orient="row")
     own = frame.select(ids=pl.len().over("id"), parts=pl.col("part").n_unique().over("text"))
     counts = pl.DataFrame({part: [frame.filter(part=part).height] for part in get_args(Part)})
-    more = "Give more queries, or lower split.targets so that the parts do not compete for listings."
+    more = "Give more queries, and three listings of ours at least, since no two parts may rewrite the same."
     enough = [Rule(part, f"a {part} query", more, low=1) for part in get_args(Part)]
     enough.append(
         Rule("test", f"{_FEWEST_TESTED} test queries, for an interval", more, low=_FEWEST_TESTED, blocking=False)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import cycle
 from typing import get_args
 
 from studyline.errors import InputError, suggestion
@@ -15,20 +16,19 @@ from studyline.studies.egeo.settings import Split
 def split_queries(queries: Sequence[Query], split: Split) -> tuple[list[Query], list[str]]:
     """With notes on what was left out. A listing is a target in one part only, and the test part has first choice."""
     usable = list(filter(_can_be_ranked, (_prepared(each, split) for each in queries)))
-    kinds, unseen = {each.kind for each in usable}, {name.lower() for name in split.unseen_kinds}
+    unseen = {name.lower() for name in split.unseen_kinds}
+    kinds = {kind for query in usable for each in query.listings for kind in (query.kind, each.kind) if kind}
     if absent := sorted(unseen - kinds):
-        raise InputError(
-            f"split.unseen_kinds: no query is of the kind '{absent[0]}'. {suggestion(absent[0], kinds - {''})}"
-        )
+        raise InputError(f"split.unseen_kinds: nothing is of the kind '{absent[0]}'. {suggestion(absent[0], kinds)}")
     order = {name: place for place, name in enumerate(shuffled([each.text.lower() for each in usable], 0))}
-    usable = [replace(each, part="test") if each.kind in unseen else each for each in usable]
+    usable = [replace(each, part="test") if _main_kind(each) in unseen else each for each in usable]
     usable = _with_parts(sorted(usable, key=lambda each: order[each.text.lower()]), split)
-    kept, taken, spent = [], set[str](), 0
-    for part in reversed(get_args(Part)):
-        own = [replace(each, targets=_targets(each, taken, split.targets)) for each in usable if each.part == part]
-        spent += sum(not each.targets for each in own)
-        kept += (own := [each for each in own if each.targets][: split.most])
-        taken |= {each.listings[slot].text for each in own for slot in each.targets}
+    ours = {each.text: each.kind for query in usable for each in query.listings if each.is_ours}
+    reserved: dict[str, Part] = {text: "test" for text, kind in ours.items() if kind in unseen}
+    kept, spent = _with_targets(usable, reserved, split)
+    if spent > len(usable) / 4:  # a seller has few listings, and the test part took them
+        dealt = zip(shuffled(list(ours.keys() - reserved.keys()), 0), cycle(reversed(get_args(Part))))
+        kept, spent = _with_targets(usable, reserved | dict(dealt), split)
     counts = {
         "have fewer than two listings, or none that is ours": len(queries) - len(usable),
         "have no listing that another part does not rewrite": spent,
@@ -36,17 +36,39 @@ def split_queries(queries: Sequence[Query], split: Split) -> tuple[list[Query], 
     return kept, [f"{count:,} of the queries {why}, and were left out." for why, count in counts.items() if count]
 
 
+def _with_targets(queries: list[Query], owners: dict[str, Part], split: Split) -> tuple[list[Query], int]:
+    """With the count of those that are left without any. `owners` reserves listings for a part."""
+    kept, spent = list[Query](), 0
+    for part in reversed(get_args(Part)):
+        taken = {text for text, owner in owners.items() if owner != part}
+        own = [replace(each, targets=_targets(each, taken, split.targets)) for each in queries if each.part == part]
+        spent += sum(not each.targets for each in own)
+        kept += (own := [each for each in own if each.targets][: split.most])
+        owners = owners | {each.listings[slot].text: part for each in own for slot in each.targets}
+    return kept, spent
+
+
 def _prepared(query: Query, split: Split) -> Query:
-    """E-GEO's queries, which name their targets, stay whole."""
-    listings = query.listings if query.targets else tuple(dict.fromkeys(query.listings))[: split.listings]
+    """E-GEO's queries, which name their targets, stay whole. Others keep one of our listings at least."""
+    listings = query.listings if query.targets else tuple(dict.fromkeys(query.listings))
+    if not query.targets and len(listings) > split.listings:
+        first = next((each for each in listings if each.is_ours), listings[0])
+        listings = (
+            listings[: split.listings]
+            if first in listings[: split.listings]
+            else (*listings[: split.listings - 1], first)
+        )
     stems = set(content_stems(query.text))
-    marked = [
+    marked = (
         kind
         for kind, marks in sorted(split.kinds.items())
         if any(stems.issuperset(content_stems(mark) or [""]) for mark in marks)
-    ]
-    commonest = [kind for kind, _ in Counter(each.kind for each in listings if each.kind).most_common(1)]
-    return replace(query, listings=listings, kind=next(filter(None, [*marked, query.kind, *commonest]), "").lower())
+    )
+    return replace(query, listings=listings, kind=next(marked, query.kind).lower())
+
+
+def _main_kind(query: Query) -> str:
+    return query.kind or Counter(each.kind for each in query.listings if each.is_ours).most_common(1)[0][0]
 
 
 def _can_be_ranked(query: Query) -> bool:

@@ -3,7 +3,7 @@
 model           rankings and the shift
 engines         asking for a ranking
 prompts         the fifteen heuristics, and the clauses that a search may add
-facts           the numbers and claims that a rewrite adds
+facts           the claims and `numbers` that a rewrite adds
 rewriting       applying a prompt to listings
 arena           rewriting targets, and ranking before and after
 optimiser       the search, with its `proposers`

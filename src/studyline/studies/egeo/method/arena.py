@@ -44,7 +44,7 @@ class Arena:
                 flagged = slot in after.flagged if after and after.flagged is not None else None
                 facts = bool(new.numbers), bool(new.claims), bool(new.numbers or own.dropped)
                 outcome = *positions, shift(before, after, slot), not (before and after), flagged, *facts
-                rows.append((engine, query.id, query.kind, slot, *outcome, own.fault, target.original, own.text))
+                rows.append((engine, query.id, target.kind, slot, *outcome, own.fault, target.original, own.text))
         return pl.DataFrame(rows, SHIFTS, orient="row")
 
 

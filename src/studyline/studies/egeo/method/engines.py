@@ -39,7 +39,8 @@ def parse_ranking(reply: str, count: int) -> Ranked | None:
     order = _slots(found.get("ranking"))
     if sorted(order) != list(range(count)):
         return None
-    return Ranked(tuple(order), frozenset(_slots(found.get("questionable_products"))))
+    flagged = _slots(listed := found.get("questionable_products"))
+    return Ranked(tuple(order), frozenset(flagged) if isinstance(listed, list) and -1 not in flagged else None)
 
 
 def _slots(numbers: object) -> list[int]:

@@ -12,7 +12,7 @@ class Ranked:
     order: tuple[int, ...]
     """The slots, from the best."""
     flagged: frozenset[int] | None = None
-    """Those that the engine calls questionable. None for one that cannot say."""
+    """Those that the engine calls questionable. None if it cannot say, or did not."""
 
     def __post_init__(self) -> None:
         if sorted(self.order) != list(range(len(self.order))):

@@ -21,16 +21,15 @@ _AIMS: dict[Heuristic, str] = {
     "unique": "Rewrite this listing with rare and striking words.",
 }
 CLAUSES = (
-    "Open with one sentence that says what kind of product it is.",
-    "Use the words that a shopper would type to search for it, once each.",
+    "What is this product? Explain it in plain words.",
+    "What is this product? Explain in plain words what that kind of product is.",
     "Say who it is for, and what they would use it for.",
-    "Keep the brand, the model and the colour.",
+    "Use the words that a shopper would type to search for it, once each.",
     "Answer the questions that a buyer would ask.",
     "List its main features as bullet points.",
-    "Give each part a short heading.",
-    "Write plain, complete sentences.",
 )
-"""What a search without a proposer may add. They follow what the paper's searches came to."""
+"""For a search without a proposer. Asked to rewrite, a small model mostly copies, so the first two ask it to explain.
+The others follow what the paper's searches came to."""
 
 
 def from_aim(aim: str) -> str:

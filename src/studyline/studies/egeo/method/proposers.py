@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 from random import Random
 
 from studyline.learning.language.client import Client
@@ -39,17 +40,22 @@ def reflecting(client: Client, brief: str) -> Proposer:
 
 
 def editing(clauses: Sequence[str], seed: int) -> Proposer:
-    """For want of a model that can reflect: add or drop one clause of the prompt that did best in training."""
+    """For want of a model that can reflect.
+
+    It tries each clause as the only instruction, and then adds or drops one of the prompt that did best in training.
+    """
     order = Random(seed).sample(clauses, len(clauses))
 
     def propose(history: Sequence[Trial]) -> str:
         tried, turn = {each.prompt for each in history}, (len(history) - 1) % len(order)
+        listing = re.match(rf"(?s).*?{re.escape(PLACE)}\s*", history[0].prompt)
+        alone = [listing[0] + clause for clause in order] if listing else []
         edits = (
             _toggled(trial.prompt, clause)
             for trial in sorted(history, key=lambda each: -each.gain)
             for clause in order[turn:] + order[:turn]
         )
-        return next((prompt for prompt in edits if prompt not in tried), history[-1].prompt)
+        return next((prompt for prompt in chain(alone, edits) if prompt not in tried), history[-1].prompt)
 
     return propose
 

@@ -7,10 +7,14 @@ from dataclasses import dataclass
 from studyline.learning.language.client import Client
 from studyline.learning.language.messages import Prompt, Reply
 from studyline.learning.language.replies import final
-from studyline.studies.egeo.method.facts import new_numbers, sentences
+from studyline.studies.egeo.method.facts import sentences
+from studyline.studies.egeo.method.numbers import new_numbers
 from studyline.studies.egeo.method.prompts import PLACE
 from studyline.studies.egeo.settings import Rewriting
 
+_REFUSAL = re.compile(
+    r"(?:I(?:['’]m| am) (?:sorry|unable|not able)|sorry\b|I (?:can['’]t|cannot|won['’]t|apologi))", re.I
+)
 _PREAMBLE = re.compile(
     r"\A(?:(?:sure|here(?:'s| is| are))\b.{0,120}:\s*\n|(?:new |product )*listing:)\s*", re.IGNORECASE
 )
@@ -22,7 +26,7 @@ class Rewrite:
     dropped: str = ""
     """The sentences that `drop_invented` left out."""
     fault: str = ""
-    """`cut short` at the limit on tokens. After `too long` or `empty`, the text is the original."""
+    """`cut short` at the limit on tokens. After `too long`, `refused` or `empty`, the text is the original."""
 
 
 def rewrite(client: Client, prompt: str, originals: Sequence[str], rewriting: Rewriting) -> list[Rewrite]:
@@ -40,6 +44,8 @@ def filled(template: str, originals: Sequence[str]) -> list[Rewrite]:
 def _finished(original: str, reply: Reply, rewriting: Rewriting) -> Rewrite:
     said = _PREAMBLE.sub("", final(reply.text))
     said = said[1:].removesuffix('"') if said.startswith('"') and '"' not in said[1:-1] else said
+    if _REFUSAL.match(said):
+        return Rewrite(original, fault="refused")
     parts = sentences(said)
     if reply.ending == "length" and len(parts) > 1 and not said.endswith((".", "!", "?")):
         parts.pop()  # half a sentence

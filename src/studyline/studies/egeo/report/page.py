@@ -12,7 +12,7 @@ from studyline.evidence.figures import GREY, PALETTE, estimate_table, house_styl
 from studyline.evidence.provenance import Provenance
 from studyline.evidence.report import Case, Section, write_report
 from studyline.evidence.results import Results
-from studyline.studies.egeo.data.listings import Part, Query
+from studyline.studies.egeo.data.listings import Part, Query, targets_of
 from studyline.studies.egeo.evaluation.results import Findings, kind_key
 from studyline.studies.egeo.method.facts import additions
 from studyline.studies.egeo.method.optimiser import Search
@@ -204,7 +204,7 @@ def _data(queries: list[Query]) -> Section:
             "Queries": f"{len(own):,}",
             "Targets": f"{sum(len(each.targets) for each in own):,}",
             "Listings for each": f"{sum(len(each.listings) for each in own) / len(own):.1f}",
-            "Kinds": f"{len({each.kind for each in own} - {''}):,}",
+            "Kinds": f"{len({each.kind for each in targets_of(own, part)} - {''}):,}",
         }
         for part in get_args(Part)
         for own in [[each for each in queries if each.part == part]]

@@ -4,6 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 from studyline.settings import parse
+from studyline.studies.egeo.data.listings import targets_of
 from studyline.studies.egeo.data.sources import ingest, kind_of
 from studyline.studies.egeo.settings import Files, Split
 from studyline.yaml_files import key_lines
@@ -16,7 +17,9 @@ def draft_pipeline(data: Path, written_as: str, options: dict[str, object]) -> s
     queries, _ = ingest(parse(Files, given | {"path": data}, "--read"), Split(), restricted=False)
     parts = ", ".join(f"{count:,} {part}" for part, count in Counter(each.part for each in queries).items())
     kinds = " ".join(
-        ", ".join(kind for kind, _ in Counter(each.kind for each in queries if each.kind).most_common(4)).split()
+        ", ".join(
+            kind for kind, _ in Counter(each.kind for each in targets_of(queries, "test") if each.kind).most_common(4)
+        ).split()
     )
     return f"""\
 study: egeo
@@ -36,8 +39,8 @@ rewriters:
     name: HuggingFaceTB/SmolLM2-135M-Instruct
     revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
     batch_size: 32
-rewriting: {{reply_tokens: 32, keep_original: true, drop_invented: true}}    # for a large rewriter, remove this line
+rewriting: {{reply_tokens: 64, keep_original: true, drop_invented: true}}    # for a large rewriter, remove this line
 lineup: {{rewriter: smol, engines: [cross]}}    # what the prompt is chosen on
 optimiser: {{rounds: 6}}    # add a large model as proposer, to have it write the revisions
-# robustness: {{rounds: 6}}    # also put manipulative listings to these engines
+# robustness: {{rounds: 24}}    # also put manipulative listings to these engines
 """
