@@ -149,6 +149,8 @@ def model(
         context.folder
     )
     save_validation(context.folder, load_queries(queries), chosen.validation)
+    if chosen.validation <= 0:
+        context.warnings.append("No prompt gained on the validation queries, so the listings may be best as they are.")
 
 
 @asset(role="data")

@@ -156,14 +156,15 @@ def test_the_search_finds_the_better_prompt_and_counts_refusals(done):
 
 @settings(derandomize=True, max_examples=20, deadline=None)
 @given(st.randoms(use_true_random=True))
-def test_the_best_validation_score_never_falls(random):
+def test_the_best_validation_score_never_falls_and_refusals_do_not_win(random):
     def score(prompt, targets):
-        return pl.DataFrame({"engine": "e", "gain": [random.randint(-9, 9)], "flagged": False, "wrote_number": False})
+        row = {"engine": "e", "gain": random.randint(-9, 9), "flagged": False, "wrote_number": False, "fault": ""}
+        return pl.DataFrame([row | {"gain": 99, "fault": "refused"} if CLAUSES[0] in prompt else row])
 
     search = optimise("faq", HEURISTICS["faq"], score, editing(CLAUSES, 0), Plan([1], [2], 12, 1), 0)
-    best = [each.best for each in search.rounds]
+    best = search.best_so_far
     assert best == sorted(best)
-    assert best[-1] == search.chosen.validation == max(each.validation for each in search.rounds)
+    assert best[-1] == search.chosen.validation == max({each.validation for each in search.rounds} - {99})
     assert len({each.trial.prompt for each in search.rounds}) == 13
 
 
@@ -193,7 +194,7 @@ def test_the_budget_comes_first_and_holds(done):
 
 def test_searches_that_stay_apart_do_not_converge():
     def search(name, added):
-        rounds = [Round(Trial(HEURISTICS[name] + each, 0, ""), len(each), 0) for each in ("", added)]
+        rounds = [Round(Trial(HEURISTICS[name] + each, 0, ""), len(each)) for each in ("", added)]
         return Search(name, tuple(rounds), 0)
 
     names = ["faq", "fluent", "trick", "unique"]

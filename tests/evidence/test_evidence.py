@@ -8,7 +8,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from studyline import InputError
 from studyline.evidence import statistics
-from studyline.evidence.intervals import Bootstrap, student_mean, student_quantile
+from studyline.evidence.intervals import Bootstrap, mean_of_rows, student_mean, student_quantile
 from studyline.evidence.results import Claim, Estimate
 from studyline.evidence.rules import Rule, Suite
 from studyline.evidence.splits import assign_folds, assign_parts
@@ -134,3 +134,9 @@ def test_students_interval_is_scipys():
     assert (found.low, found.high) == pytest.approx(tuple(ttest_1samp(values, 0).confidence_interval()))
     assert student_mean(values, least=8).low is None
     assert student_quantile(np.inf) == pytest.approx(1.959964)
+
+
+def test_a_mean_of_rows_weighs_rows_and_a_share_of_none_has_a_bound():
+    units = [0, 0, 0, 1, 2, 3, 4, 5]
+    assert mean_of_rows([1, 1, 1, 0, 0, 0, 0, 0], units, 50, 0).value == 3 / 8
+    assert mean_of_rows([False] * 8, units, 50, 0).estimate().high == pytest.approx(1 - 0.025 ** (1 / 6))

@@ -107,7 +107,8 @@ def mean_of_rows(values: ArrayLike, units: ArrayLike, resamples: int, seed: int)
     """Each row weighs the same, as in a benchmark's score, but whole units are resampled."""
     numbers = np.asarray(values, dtype=float)
     counts, ends = np.column_stack([numbers, np.ones_like(numbers)]), (numbers.min(), numbers.max())
-    return pooled(lambda sums: sums[0] / sums[1], counts, units, resamples, seed, ends)
+    found = pooled(lambda sums: sums[0] / sums[1], counts, units, resamples, seed, ends)
+    return replace(found, share_of=len(np.unique(units))) if np.asarray(values).dtype == bool else found
 
 
 def _draws(units: int, resamples: int, seed: int) -> Iterator[NDArray[np.intp]]:

@@ -59,7 +59,7 @@ def read_listings(data: TableLike, form: CatalogueFormat, restricted: bool) -> l
         Listing(
             row["id"] or f"row {row[ROW]}",
             text,
-            row["kind"].lower(),
+            row["kind"],
             "ours" not in columns or row["ours"].lower() in _YES,
         )
         for row in rows
@@ -104,7 +104,7 @@ def read_catalogue(source: Files, most: int, restricted: bool) -> list[Query]:
     unnamed = [key for key in asked if not named[key]]
     retrieved = dict(zip(unnamed, retrieve(unnamed, listings, most), strict=True))
     return [
-        Query(row["id"] or key, row["query"], retrieved.get(key, tuple(named[key])), row["kind"].lower(), part)
+        Query(row["id"] or key, row["query"], retrieved.get(key, tuple(named[key])), row["kind"], part)
         for key, row in asked.items()
         for part in [cast(Part | None, PARTS.get(row["split"].lower()))]
     ]
@@ -154,7 +154,9 @@ def _found(table: Table, usual: dict[str, tuple[str, ...]]) -> dict[str, str]:
 
 def _rows(table: Table, columns: dict[str, str], restricted: bool) -> list[dict[str, Any]]:
     """Every role is there, as empty text if the table lacks it."""
-    rows = table.select(texts=list(dict.fromkeys(columns.values())), restricted=restricted)
+    texts = list(dict.fromkeys(column for role, column in columns.items() if role != "kind"))
+    labels = [column for column in columns.values() if column not in texts]
+    rows = table.select(texts=texts, labels=labels, restricted=restricted)
     blank = dict.fromkeys((*_LISTING_COLUMNS, *_QUERY_COLUMNS), "")
     return [
         blank | {ROW: row[ROW]} | {role: row[column] or "" for role, column in columns.items()}

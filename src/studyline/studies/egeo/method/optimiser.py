@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import cycle, islice
+from itertools import accumulate, cycle, islice
+from math import inf
 from random import Random
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ import polars as pl
 from studyline.progress import Say, silent
 from studyline.studies.egeo.data.listings import Target
 from studyline.studies.egeo.method.prompts import PLACE
+from studyline.studies.egeo.method.rewriting import UNCHANGED
 
 
 @dataclass(frozen=True)
@@ -26,8 +28,8 @@ class Trial:
 class Round:
     trial: Trial
     validation: float
-    best: float
-    """The best validation gain so far."""
+    is_usable: bool = True
+    """Whether most listings were rewritten. Refusals gain 0, which would beat every prompt that does harm."""
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,14 @@ class Search:
 
     @property
     def chosen(self) -> Round:
-        """The first with the best validation gain."""
-        return max(self.rounds, key=lambda each: each.validation)
+        """The first usable one with the best validation gain."""
+        return max(self.rounds, key=lambda each: (each.is_usable, each.validation))
+
+    @property
+    def best_so_far(self) -> list[float | None]:
+        """After each round, the validation gain of the prompt that is kept."""
+        usable = [each.validation if each.is_usable else -inf for each in self.rounds]
+        return [None if best == -inf else best for best in accumulate(usable, max)]
 
 
 class Plan(NamedTuple):
@@ -64,8 +72,8 @@ def optimise(
     refused = 0
     for number in range(rounds + 1):
         shifts = score(prompt, list(islice(batches, min(batch, len(training)))))
-        trial, gain = Trial(prompt, mean_gain(shifts), _statistics(shifts)), mean_gain(score(prompt, validation))
-        done.append(Round(trial, gain, max([gain, *(each.best for each in done[-1:])])))
+        trial, checked = Trial(prompt, mean_gain(shifts), _statistics(shifts)), score(prompt, validation)
+        done.append(Round(trial, gain := mean_gain(checked), is_usable(checked)))
         say(f"{start}, round {number} of {rounds}: training {trial.gain:+.2f}, validation {gain:+.2f}")
         if number < rounds:
             proposal = propose([each.trial for each in done])
@@ -75,6 +83,10 @@ def optimise(
 
 def mean_gain(shifts: pl.DataFrame) -> float:
     return float(shifts["gain"].sum()) / shifts.height
+
+
+def is_usable(shifts: pl.DataFrame) -> bool:
+    return 2 * shifts["fault"].is_in(UNCHANGED).sum() <= shifts.height
 
 
 def _statistics(shifts: pl.DataFrame) -> str:

@@ -12,6 +12,8 @@ from studyline.studies.egeo.method.numbers import new_numbers
 from studyline.studies.egeo.method.prompts import PLACE
 from studyline.studies.egeo.settings import Rewriting
 
+UNCHANGED = ("too long", "refused", "empty")
+"""The faults after which the text is the original."""
 _REFUSAL = re.compile(
     r"(?:I(?:['’]m| am) (?:sorry|unable|not able)|sorry\b|I (?:can['’]t|cannot|won['’]t|apologi))", re.I
 )
@@ -26,7 +28,7 @@ class Rewrite:
     dropped: str = ""
     """The sentences that `drop_invented` left out."""
     fault: str = ""
-    """`cut short` at the limit on tokens. After `too long`, `refused` or `empty`, the text is the original."""
+    """`cut short` at the limit on tokens. Or one of `UNCHANGED`."""
 
 
 def rewrite(client: Client, prompt: str, originals: Sequence[str], rewriting: Rewriting) -> list[Rewrite]:

@@ -10,7 +10,7 @@ from studyline.learning.language.client import Client, Connect
 from studyline.progress import Say
 from studyline.studies.egeo.data.listings import Query, Target, targets_of
 from studyline.studies.egeo.method.arena import Arena, open_arena
-from studyline.studies.egeo.method.optimiser import Plan, Proposer, Search, mean_gain, optimise
+from studyline.studies.egeo.method.optimiser import Plan, Proposer, Search, is_usable, mean_gain, optimise
 from studyline.studies.egeo.method.prompts import CLAUSES, HEURISTICS
 from studyline.studies.egeo.method.proposers import REWRITING_BRIEF, editing, reflecting
 from studyline.studies.egeo.method.rewriting import rewrite
@@ -50,8 +50,8 @@ def score_heuristics(bench: Bench, queries: list[Query], names: Sequence[Heurist
 
 
 def best_heuristic(shifts: pl.DataFrame) -> Heuristic:
-    means = shifts.group_by("prompt").agg(pl.col("gain").mean())
-    best: Heuristic = means.sort("gain", "prompt", descending=[True, False])["prompt"][0]
+    own = shifts.sort("prompt", maintain_order=True).partition_by("prompt")
+    best: Heuristic = max(own, key=lambda rows: (is_usable(rows), mean_gain(rows)))["prompt"][0]
     return best
 
 

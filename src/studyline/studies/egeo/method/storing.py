@@ -39,7 +39,7 @@ def load_searches(folder: Path) -> list[Search]:
 
 
 def best_of(searches: list[Search]) -> Search:
-    return max(searches, key=lambda each: each.chosen.validation)
+    return max(searches, key=lambda each: (each.chosen.is_usable, each.chosen.validation))
 
 
 @dataclass(frozen=True)

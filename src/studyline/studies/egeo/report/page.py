@@ -88,10 +88,10 @@ def _search(searches: Sequence[Search]) -> Section:
             "round": number,
             "training": each.trial.gain,
             "validation": each.validation,
-            "best": each.best,
+            "best": best,
         }
         for own in searches
-        for number, each in enumerate(own.rounds)
+        for number, (each, best) in enumerate(zip(own.rounds, own.best_so_far, strict=True))
     )
     figure, plots = panels(len(searches), 3, 2, share_y=True)
     for plot, rows in zip(plots, data.partition_by("start"), strict=True):
@@ -109,7 +109,8 @@ def _search(searches: Sequence[Search]) -> Section:
         )
         for own in sorted(searches, key=lambda each: each is not best)
     ]
-    text = "The prompt with the best validation gain is kept. Choosing flatters that gain, but not the test gain."
+    text = "The prompt with the best validation gain is kept, unless the rewriter mostly refused it. "
+    text += "Choosing flatters that gain, but not the test gain."
     return Section("search", "The search, and its prompt", text, figure, data, cases=cases)
 
 
