@@ -15,6 +15,7 @@ from studyline.errors import InputError
 from studyline.learning.language.client import Client
 from studyline.learning.language.settings import LanguageModel
 from studyline.progress import silent
+from studyline.settings import parse
 from studyline.studies.edma import ask
 from studyline.studies.edma.evaluation.budget import allowances
 from studyline.studies.edma.evaluation.controls import Outcome, order_of, run_controls
@@ -25,7 +26,8 @@ from studyline.studies.edma.method.procedure import Judged, follow, modalities, 
 from studyline.studies.edma.method.reading import open_reader
 from studyline.studies.edma.method.trajectory import trace
 from studyline.studies.edma.report.cases import as_lines
-from studyline.studies.edma.settings import Controls, Judging, Planning, Reading
+from studyline.studies.edma.settings import Controls, EdmaSettings, Judging, Planning, Reading
+from studyline.yaml_files import read_yaml
 
 QUESTION = "Who started the club on the Eden with a blue emblem?"
 PLAN = {"target": "club", "property": "starter", "constraints": ["Eden"], "visible": ["blue"], "answer_type": "people"}
@@ -155,6 +157,11 @@ def test_a_random_judge_supports_no_claim_about_false_positives(clubs):
 def test_restricted_files_stay_home(folder):
     with pytest.raises(InputError, match="approved_endpoints"):
         ask("Who?", folder, restricted=True, reading={"model": {"name": "m", "endpoint": "https://llm.invalid/v1"}})
+
+
+def test_the_pipeline_for_a_large_model_loads(checkout):
+    settings = parse(EdmaSettings, read_yaml(checkout / "benchmarks/edma_large.yaml", "test"), "test")
+    assert settings.reading.model == settings.viewer == settings.judging.model
 
 
 def test_a_plan_that_cannot_be_read_gives_way_to_rules(serve):

@@ -2,13 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from studyline.sources.texts.words import words_of
 from studyline.studies.edma.data.items import Item
 
-_MOST_WORDS = 8
 _FILE_SUFFIX = re.compile(r"\.(jpe?g|png|gif|webp|tiff?|bmp|txt|md)$", re.IGNORECASE)
 
 
@@ -26,14 +25,17 @@ def link_by_names(items: Sequence[Item]) -> list[Item]:
     names = {name_of(value) for (_, _, value), count in cells.items() if count == 1}
     names = {name for name in names if len(name) > 2 and re.search(r"[^\W\d]", name)}
     names |= {name_of(item.title) for item in items if item.modality != "table"} - {""}
-    return [replace(item, about=tuple(sorted({*item.about, *_names_in(item, names)}))) for item in items]
+    starts = {" ".join(words[:length]) for words in map(str.split, names) for length in range(1, len(words) + 1)}
+    return [
+        replace(item, about=tuple(sorted({*item.about, *names.intersection(_runs(item, starts))}))) for item in items
+    ]
 
 
-def _names_in(item: Item, names: Collection[str]) -> set[str]:
-    texts = [value for _, value in item.cells] if item.modality == "table" else [item.title, item.text]
-    found = {name_of(text) for text in texts}
-    for words in map(words_of, texts):
-        for start in range(len(words)):
-            runs = (" ".join(words[start : start + length]) for length in range(1, _MOST_WORDS + 1))
-            found.update(run for run in runs if not run.isdigit())  # a picture called 12 is not about every 12
-    return {name for name in found if name in names}
+def _runs(item: Item, starts: Collection[str]) -> Iterator[str]:
+    """Its whole title or cells, and each run of its words with which a name starts."""
+    for text in [value for _, value in item.cells] if item.modality == "table" else [item.title, item.text]:
+        yield name_of(text)
+        runs: list[str] = []
+        for word in words_of(text):
+            runs = [run for run in (word, *(f"{before} {word}" for before in runs)) if run in starts]
+            yield from (run for run in runs if not run.isdigit())  # a picture called 12 is not about every 12
