@@ -62,6 +62,20 @@ def test_t5_says_what_transformers_does(small_encoder, batch):
     assert [each.text for each in replies] == [tokenizer.decode(each, skip_special_tokens=True) for each in expected]
 
 
+def test_a_long_prompt_does_not_pad_the_short_ones(small_encoder, monkeypatch):
+    shapes, generate = [], transformers.T5ForConditionalGeneration.generate
+
+    def noting(self, **given):
+        shapes.append(len(given["input_ids"]))
+        return generate(self, **given)
+
+    monkeypatch.setattr(transformers.T5ForConditionalGeneration, "generate", noting)
+    Client(LanguageModel(path=small_encoder(T5), batch_size=3)).ask(
+        [Prompt.of(each, 2) for each in (QUERY, TEXT * 40, TEXT)]
+    )
+    assert shapes == [2, 1]
+
+
 def test_another_precision_is_another_model(small_encoder, tmp_path):
     found = [
         Client(LanguageModel(path=small_encoder(CROSS), precision=each), cache=tmp_path).relevance([(QUERY, TEXT)])[0]

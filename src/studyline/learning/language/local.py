@@ -21,6 +21,7 @@ from studyline.learning.threads import refuse_absent_device, torch_threads
 from studyline.settings import Compute
 
 _TOKENS, _PIXELS = ("input_ids", "attention_mask"), ("pixel_values", "pixel_attention_mask")
+_FREE_PADDING = 64  # tokens, which cost less than another batch would
 
 
 class LocalModel:
@@ -69,7 +70,7 @@ class LocalModel:
                     replies[index] = Reply("", length, 0, "too_long")
                 else:
                     batches[steps, bool(prompt.images)][index] = inputs
-            for (steps, _), alone in batches.items():
+            for steps, alone in ((steps, own) for (steps, _), each in batches.items() for own in _by_length(each)):
                 batch = [prompts[index] for index in alone]
                 inputs = self._encode(batch) if len(batch) > 1 else next(iter(alone.values()))
                 replies.update(zip(alone, self._generate(batch, inputs, steps), strict=True))
@@ -146,6 +147,15 @@ class LocalModel:
         if not all(own):
             raise InputError(f"{self.label}: two choices start with the same token. Label them with letters.")
         return choices[int(torch.stack([logits[tokens].logsumexp(0) for tokens in own]).argmax())]
+
+
+def _by_length(inputs: dict[int, Any]) -> Iterator[dict[int, Any]]:
+    """Batches in which no prompt is padded to much more than twice its length."""
+    lengths = {index: each["input_ids"].shape[1] for index, each in inputs.items()}
+    while lengths:
+        most = 2 * min(lengths.values()) + _FREE_PADDING
+        yield {index: inputs[index] for index, length in lengths.items() if length <= most}
+        lengths = {index: length for index, length in lengths.items() if length > most}
 
 
 def _open(image: bytes) -> Image.Image:
