@@ -47,7 +47,11 @@ def _bag_f1(said: set[str], wanted: set[str]) -> float:
 
 
 def _f1(shared: int, said: int, wanted: int) -> float:
-    return 2 * shared / (said + wanted) if said + wanted else 1.0
+    """In the official scripts' order of operations, which decides how a value such as 0.375 is rounded."""
+    if not shared:
+        return float(said + wanted == 0)
+    precision, recall = shared / said, shared / wanted
+    return 2 * precision * recall / (precision + recall)
 
 
 def _without_articles(text: str) -> list[str]:
