@@ -8,7 +8,7 @@ from pathlib import Path
 
 from studyline.errors import InputError, UnavailableError
 from studyline.hashing import hash_path
-from studyline.learning.language.settings import ModelSource
+from studyline.learning.language.settings import ModelSource, Pretrained
 
 _FILES = ["*config.json", "model*.safetensors*", "*token*.json", "*.model", "vocab.*", "merges.txt", "chat_template.*"]
 
@@ -72,6 +72,18 @@ class Weights:
                 f"{self.model.name} could not be downloaded ({type(error).__name__}). Check the name, the connection "
                 "and the disk, or give a folder of weights as path."
             ) from None
+
+
+def trained_on(pretrained: Pretrained, version: str, moved_to: str | Path | None) -> Pretrained:
+    """The very weights under an adapter, by the `Weights.version` that was noted with it."""
+    if not pretrained.path:
+        return pretrained.model_copy(update={"revision": version.rpartition("@")[2]})
+    found = pretrained.model_copy(update={"path": (folder := Path(moved_to or pretrained.path))})
+    if not folder.is_dir():
+        raise InputError(f"{folder}: the adapters' language model is no longer there. Give its folder as `pretrained`.")
+    if Weights(found).version != version:
+        raise InputError(f"{folder}: the adapters were trained on other weights. Restore those, or train again.")
+    return found
 
 
 def _holds_model(folder: Path) -> bool:

@@ -8,20 +8,16 @@ basis of that space, a deflated projection computes
 where B′A′ is the style adapter. With `placement: both`, that too gets (I − UUᵀ) x.
 """
 
-import re
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import peft
 import torch
-from safetensors.torch import load_file
 from torch import Tensor
-from transformers.pytorch_utils import Conv1D
 
 from studyline.learning.language.decoder import Decoder
+from studyline.learning.language.lora import add_lora, load_lora, save_lora
 from studyline.learning.weights import load_weights, save_weights
 from studyline.studies.editors.settings import Adapter, Deflation
 
@@ -29,7 +25,7 @@ Bases = dict[str, Tensor]
 """Each projection's U, as [inputs, directions]."""
 
 _TOLERANCE = 1e-6
-_BASES, _LORA = "deflation.safetensors", "adapter_model.safetensors"
+_BASES = "deflation.safetensors"
 
 
 def row_space(up: Tensor, down: Tensor) -> Tensor:
@@ -48,16 +44,10 @@ class Adapted:
     """A decoder with one LoRA put into it by peft. Its first weights come from torch's random state."""
 
     def __init__(self, decoder: Decoder, adapter: Adapter) -> None:
-        targets = decoder.projections(attention_only=adapter.projections == "attention")
-        config = peft.LoraConfig(
-            r=adapter.rank,
-            lora_alpha=adapter.alpha,  # type: ignore[arg-type]
-            lora_dropout=adapter.dropout,
-            target_modules="|".join(map(re.escape, targets)),
-            fan_in_fan_out=any(isinstance(each, Conv1D) for each in targets.values()),
-        )
-        self.decoder, self.adapter, self._peft = decoder, adapter, peft.get_peft_model(decoder.network, config).eval()
-        self._peft.peft_config["default"].base_model_name_or_path = decoder.tokens.label
+        attention_only = adapter.projections == "attention"
+        targets = decoder.projections(attention_only)
+        self.decoder, self.adapter = decoder, adapter
+        self._peft = add_lora(decoder, adapter.rank, adapter.alpha, attention_only, adapter.dropout)
         self.layers: dict[str, Any] = {name: decoder.network.get_submodule(name) for name in targets}
         self.bases: Bases = {}
         self.deflation, self._is_training = Deflation(), False
@@ -101,9 +91,7 @@ class Adapted:
 
     def save(self, folder: Path) -> None:
         """As peft does, with the bases and their placement beside it."""
-        with warnings.catch_warnings(action="ignore"):
-            self._peft.save_pretrained(str(folder), save_embedding_layers=False)
-        (folder / "README.md").unlink(missing_ok=True)  # an empty model card
+        save_lora(self._peft, folder)
         save_weights(folder / _BASES, self.bases, (self.adapter, self.deflation))
 
     @classmethod
@@ -111,6 +99,6 @@ class Adapted:
         bases, (adapter, deflation) = load_weights(folder / _BASES, tuple[Adapter, Deflation])
         with torch.random.fork_rng():
             adapted = cls(decoder, adapter)
-        peft.set_peft_model_state_dict(adapted._peft, load_file(folder / _LORA))
+        load_lora(adapted._peft, folder)
         adapted.deflate(bases, deflation)
         return adapted

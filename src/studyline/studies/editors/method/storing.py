@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from studyline.errors import InputError
 from studyline.learning.language.settings import Pretrained
-from studyline.learning.language.weights import Weights
+from studyline.learning.language.weights import Weights, trained_on
 from studyline.studies.editors.data.passages import authors_of
 from studyline.studies.editors.settings import Imitation, Passages
 
@@ -40,18 +40,7 @@ class Card(BaseModel):
 
     def base(self, moved_to: str | Path | None) -> Pretrained:
         """The very weights that the adapters were trained on."""
-        if not self.pretrained.path:
-            return self.pretrained.model_copy(update={"revision": self.version.rpartition("@")[2]})
-        found = self.pretrained.model_copy(update={"path": Path(moved_to or self.pretrained.path)})
-        if not (found.path and found.path.is_dir()):
-            raise InputError(
-                f"{found.path}: the adapters' language model is no longer there. Give its folder as `pretrained`."
-            )
-        if Weights(found).version != self.version:
-            raise InputError(
-                f"{found.path}: the adapters were trained on other weights. Restore those, or train again."
-            )
-        return found
+        return trained_on(self.pretrained, self.version, moved_to)
 
 
 def store_model(
