@@ -49,6 +49,7 @@ benchmark: .venv/.dev
 	$(BIN)/python benchmarks/jacobians.py
 	$(BIN)/python benchmarks/edma.py
 	$(BIN)/python benchmarks/egeo.py
+	$(BIN)/python benchmarks/echo2.py
 	$(BIN)/python benchmarks/operation.py
 
 lock: .venv/.torch

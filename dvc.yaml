@@ -466,11 +466,52 @@ stages:
     - data/egeo/report:
         persist: true
         cache: false
+  echo2:
+    cmd: studyline run echo2
+    deps:
+    - pipelines/echo2.yaml
+    - src/studyline
+    - assets
+    outs:
+    - data/echo2/parts:
+        persist: true
+        cache: false
+    - data/echo2/runs:
+        persist: true
+        cache: false
+    - data/echo2/curves:
+        persist: true
+        cache: false
+    - data/echo2/model:
+        persist: true
+        cache: false
+    - data/echo2/control_runs:
+        persist: true
+        cache: false
+    - data/echo2/control_curves:
+        persist: true
+        cache: false
+    - data/echo2/scores:
+        persist: true
+        cache: false
+    - data/echo2/broadcasts:
+        persist: true
+        cache: false
+    - data/echo2/simulations:
+        persist: true
+        cache: false
+    - data/echo2/evaluation:
+        persist: true
+        cache: false
+    - data/echo2/report:
+        persist: true
+        cache: false
 params:
 - pipelines/chatqa.yaml
 - pipelines/eat.yaml
 - pipelines/ecg_delineation.yaml
 - pipelines/ecg_reasoning.yaml
+- pipelines/echo2.yaml
 - pipelines/eclipse.yaml
 - pipelines/edisco.yaml
 - pipelines/editors.yaml

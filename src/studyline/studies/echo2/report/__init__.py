@@ -1,0 +1,1 @@
+"""The report: `page` puts together the sections on `learning` and on `operation`."""

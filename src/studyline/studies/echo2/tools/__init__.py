@@ -1,0 +1,1 @@
+"""The commands, the plan, the drafted pipeline and `predict`."""
