@@ -71,13 +71,13 @@ class TrainedModel:
         texts = [prompts] if isinstance(prompts, str) else prompts
         rows = [Row(f"Prompt {number}", text, {}) for number, text in enumerate(texts, 1)]
         policy, tokens = self._policy, self._policy.decoder.tokens
-        prompts = [encoded(row, self._wording, tokens) for row in rows]
-        for prompt in prompts:
+        worded = [encoded(row, self._wording, tokens) for row in rows]
+        for prompt in worded:
             tokens.refuse_longer(len(prompt.tokens) + policy.sampling.tokens, prompt.where)
-        order = sorted(range(len(prompts)), key=lambda place: len(prompts[place].tokens))
+        order = sorted(range(len(worded)), key=lambda place: len(worded[place].tokens))
         found: dict[int, str] = {}
         for start in counter("Completing", "batch", range(0, len(order), _PROMPTS_PER_PASS)):
             places = order[start : start + _PROMPTS_PER_PASS]
-            drawn = policy.sample([prompts[place].tokens for place in places], None)
+            drawn = policy.sample([worded[place].tokens for place in places], None)
             found |= {place: each.text for place, each in zip(places, drawn, strict=True)}
-        return [found[place] for place in range(len(prompts))]
+        return [found[place] for place in range(len(worded))]
