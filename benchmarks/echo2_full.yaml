@@ -8,16 +8,16 @@ pretrained:
 prompts: {sums: 49}
 split: {validation: 128, test: 256}
 sampling: {group: 8, tokens: 4, stop: "\n", prompts_per_job: 2}
-training: {steps: 40, prompts: 8, rollouts_per_pass: 64, runs: 4}
+training: {steps: 80, prompts: 8, rollouts_per_pass: 64, runs: 3}
 staleness: {bound: 3, repeatable: false}
 learner_price: 3
 workers:
   cheap: {count: 2, price: 0.15, most_rate: 20}
   fair: {price: 0.3, most_rate: 25}
   dear: {price: 1, most_rate: 30}
-links: {learner_mbit: 80, worker_mbit: 40, latency_ms: 10}
+links: {learner_mbit: 80, worker_mbit: 40, latency_ms: 10, chunk_kb: 64}
 control: true
-trials: {steps: 24}
+trials: {steps: 20}
 broadcast_trial: {workers: 8, repeats: 5}
 # The paper's links, and its step times for 8B. Other sizes are scaled from those. Rates and prices are assumed.
 scenarios:
@@ -48,7 +48,7 @@ scenarios:
     rollouts: 2048
     rollouts_per_job: 8
     snapshot_gb: 64
-    staleness: {bound: 4, repeatable: false}
+    staleness: {bound: 5, publish_every: 3, repeatable: false}
     links: *links
     learner_price: 24
     offers:

@@ -12,7 +12,7 @@ learner_price: 3
 workers:
   cheap: {price: 0.3}
   dear: {price: 1}
-links: {learner_mbit: 100, worker_mbit: 100, latency_ms: 10}
+links: {learner_mbit: 100, worker_mbit: 100, latency_ms: 10, chunk_kb: 64}
 control: true
 broadcast_trial: {workers: 4, repeats: 3}
 scenarios:

@@ -14,7 +14,7 @@ from studyline.studies.echo2.method.coordinator import Coordinator, Deployment, 
 from studyline.studies.echo2.method.record import Record, Update
 from studyline.studies.echo2.method.rewards import Scorer
 from studyline.studies.echo2.method.rollouts import Group, Job, Recipe
-from studyline.studies.echo2.settings import SMOL, Adapter, Links, Pool, Sampling, Staleness, WorkerKind
+from studyline.studies.echo2.settings import SMOL, Adapter, Links, Pool, Sampling, Staleness, Training, WorkerKind
 
 SIZE = 100_000
 
@@ -112,7 +112,7 @@ def rehearse(instantly):
     async def train(network, deployment, steps, events):
         clock, staleness, used = asyncio.get_running_loop().time, deployment.staleness, []
         recipe = Recipe(SMOL, Adapter(), Sampling(group=2), Scorer("number"))
-        order = Order(recipe, "", lambda number: Job([Prompt("", "", {}, [number])], number), steps)
+        order = Order(recipe, "", lambda number: Job([Prompt("", "", {}, [number])], number), Training(steps=steps))
         record = Record(16, 2, staleness, SIZE)
         coordinator = Coordinator(network, deployment, order, record, lambda _: None)
         try:

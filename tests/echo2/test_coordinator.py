@@ -43,6 +43,24 @@ def test_a_straggler_is_dropped_unless_the_run_is_repeatable(rehearse):
     assert fixed.used == rehearse(staleness={"repeatable": True}, spot=(1, 1, 9)).used
 
 
+@pytest.mark.parametrize("steps", [13, 14])
+def test_no_step_waits_long_for_a_straggler_while_others_are_idle(rehearse, steps):
+    run = rehearse(steps, **FOUR, slow=(1, 1, 0.02))
+    assert max(each.started - each.asked for each in run.record.updates[1:]) < 4
+
+
+def test_cheap_workers_whose_jobs_would_come_too_late_are_not_activated(rehearse):
+    run = rehearse(30, pool={"activate": "by_cost"}, links={"learner_mbit": 20}, fast=(1, 1, 3), slow=(50, 0.001, 0.04))
+    assert [each.name for each in Timings(run.record).workers] == ["fast-0"]
+    assert utilisation(run.record.updates[12:]) == 1
+
+
+def test_a_worker_that_keeps_coming_back_is_taken_on_each_time(rehearse):
+    leave, come = (lambda network: network.kill("spot-0")), (lambda network: network.join("spot-0"))
+    events = [event for start in (20, 60, 100, 140) for event in ((start, leave), (start + 5, come))]
+    assert is_sound(rehearse(events=events, spot=(1, 1, 3)))
+
+
 def test_generation_broadcast_and_training_overlap(rehearse):
     record = rehearse(spot=(4, 1, 0.41)).record
     assert any(
@@ -59,7 +77,7 @@ def test_generation_broadcast_and_training_overlap(rehearse):
 @pytest.mark.parametrize("repeatable", [True, False])
 @pytest.mark.parametrize("rate", [0.21, 0.33, 0.42, 0.6])
 def test_the_simulation_gives_the_coordinators_step_time(rehearse, rate, repeatable):
-    run = rehearse(staleness={"repeatable": repeatable}, spot=(3, 1, rate), slow=(1, 1, rate / 2))
+    run = rehearse(staleness={"repeatable": repeatable}, spot=(3, 1, rate), slow=(1, 1, rate / 2.3))
     assert Timings(run.record).simulated_step_s(run.links) == pytest.approx(step_seconds(run.record.steady()), rel=0.02)
 
 
@@ -133,7 +151,9 @@ def test_activation_takes_the_cheapest_rollouts_and_replaces_a_lost_worker(rehea
 
 def test_a_worker_with_broken_groups_other_code_or_an_unknown_name_is_named(rehearse, monkeypatch):
     run = rehearse(events=[(1, lambda network: network.join("stranger"))], spot=(1, 1, 3), dear=(1, 1, 3))
-    assert run.record.notes == ["The worker stranger was dismissed: its name starts with none of spot-, dear-."]
+    assert run.record.notes == [
+        "The worker stranger was dismissed for good: its name starts with none of spot-, dear-."
+    ]
 
     roll = worker.Sampler.roll
     monkeypatch.setattr(worker.Sampler, "roll", lambda *given: [(each.rewards.pop(), each)[1] for each in roll(*given)])
@@ -164,3 +184,12 @@ def test_a_broadcast_takes_what_the_model_says(instantly, way, uplink):
     network = instantly.network(f"relay-{number}" for number in range(8))
     found = instantly(arrivals(network, 100_000, links, BroadcastTrial(repeats=2), print))
     assert found[0] == pytest.approx(arrival_times(100_000, 8, links), rel=0.03)
+
+
+def test_a_long_round_trip_limits_small_chunks_as_the_model_says(instantly):
+    links = Links(worker_mbit=100, chunk_kb=1, latency_ms=100)
+    found = instantly(
+        arrivals(instantly.network(["a", "b"]), 10**6, links, BroadcastTrial(workers=2, repeats=2), print)
+    )
+    assert found[0] == pytest.approx(arrival_times(10**6, 2, links), rel=0.05)
+    assert min(found[0]) > 6

@@ -63,7 +63,7 @@ def test_greedy_activation_against_brute_force():
         best = min(
             sum(n * each.price for n, each in own) for own in sets if sum(n * each.rate for n, each in own) >= needed
         )
-        greedy = activate(candidates(offers), lambda _, needed=needed: needed)
+        greedy = activate(candidates(offers), lambda _, needed=needed: needed, lambda _: True)
         assert sum(each.rate for each in greedy[:-1]) < needed <= sum(each.rate for each in greedy)
         price = sum(each.price for each in greedy)
         assert best - 1e-9 <= price <= best + greedy[-1].price
@@ -87,12 +87,26 @@ def test_a_plan_offers_what_is_cheaper_than_the_greedy_choice(plan):
 
 def test_a_plan_says_when_nothing_is_enough_and_what_would_be(plan):
     slow = "--update-s 100 --rollouts 1000 --snapshot-gb 3 --learner-mbit 500 --worker-mbit 100"
-    assert (plan(slow)["verdict"], plan(slow)["least_staleness"]) == ("no pool is enough", 4)
+    assert (plan(slow)["verdict"], plan(slow)["suggested"]) == (
+        "no pool is enough",
+        {"staleness": 5, "publish_every": 3},
+    )
     assert plan(slow, text=True).startswith("No pool is enough: a snapshot takes 240 s")
-    assert plan(f"{slow} --staleness 4")["verdict"] == "enough"
+    assert plan(f"{slow} --staleness 5 --publish-every 3")["verdict"] == "enough"
     short = plan(prices="name,price,rate,count\nsmall,0.2,1,5\n")
-    assert (short["verdict"], short["least_staleness"]) == ("too few workers", None)
+    assert (short["verdict"], short["suggested"]) == ("too few workers", None)
     assert short["chosen"]["utilisation"] == pytest.approx(0.5, abs=0.02)
+
+
+def test_a_plan_passes_over_workers_whose_jobs_would_come_too_late(plan):
+    found = plan(prices="name,price,rate,count\ncpu,0.01,0.02,1000\ngpu,1,1.5,20\n")
+    assert (found["verdict"], found["chosen"]["workers"], found["cheaper"]) == ("enough", {"gpu": 10}, None)
+
+
+def test_a_plan_is_not_enough_by_the_rule_alone(plan):
+    found = plan(f"{TIMINGS} --staleness 0")
+    assert (found["verdict"], found["suggested"]["staleness"]) == ("the learner would wait", 1)
+    assert found["chosen"]["utilisation"] < 0.6
 
 
 def test_a_plan_takes_a_runs_timings(plan, rehearse, tmp_path):
@@ -116,8 +130,12 @@ def test_a_price_list_as_people_save_it(plan):
         (f"{TIMINGS} --worker-mbit 5", PRICES, "Give either"),
         (f"{TIMINGS} --publish-every 9", PRICES, "Expected 4 at most"),
         ("--timings nowhere", PRICES, "expected an echo2 pipeline's runs"),
-        (TIMINGS, "name,price,rate\na,-1,0\nb,1,1\nb,1,2\n", r"(?s)rows 3, 4: .*name.*row 2: .*price.*row 2: .*rate"),
-        (TIMINGS, "name,price\na,1\n", "no column 'rate'"),
+        (
+            TIMINGS,
+            "name,price,rate,count\na,-1,0,1\nb,1,1,1\nb,1,2,1\n",
+            r"(?s)rows 3, 4: .*name.*row 2: .*price.*row 2: .*rate",
+        ),
+        (TIMINGS, "name,price,rate\na,1,1\n", "no column 'count'"),
         (TIMINGS, "name,price,rate,count\na,1,1,9999\n", "5,000 workers"),
     ],
 )

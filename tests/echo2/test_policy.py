@@ -36,9 +36,9 @@ def test_sharing_prompts_changes_no_probability_or_gradient(any_decoder):
 
 def test_a_sample_carries_its_own_log_probabilities_also_when_others_end_early(any_decoder):
     policy = adapted(any_decoder, stop=("e",), temperature=1.3)
-    drawn = policy.sample(PROMPTS * 3, seed=1)
+    drawn = policy.sample(PROMPTS * 3, 1)
     assert len({len(each.tokens) for each in drawn}) > 1
-    assert drawn == policy.sample(PROMPTS * 3, seed=1) != policy.sample(PROMPTS * 3, seed=2)
+    assert drawn == policy.sample(PROMPTS * 3, 1) != policy.sample(PROMPTS * 3, 2)
     for prompt, each in zip(PROMPTS * 3, drawn, strict=True):
         assert each.log_probabilities == pytest.approx(plainly(policy, prompt, each.tokens).tolist(), abs=1e-3)
         assert each.text == any_decoder.tokens.decode(each.tokens).partition("e")[0]
@@ -47,7 +47,7 @@ def test_a_sample_carries_its_own_log_probabilities_also_when_others_end_early(a
 
 def test_greedy_is_that_of_transformers(decoder):
     policy = adapted(decoder)
-    for prompt, each in zip(PROMPTS, policy.sample(PROMPTS, None), strict=True):
+    for prompt, each in zip(PROMPTS, policy.sample(PROMPTS), strict=True):
         written = policy.lora.generate(input_ids=torch.tensor([prompt]), max_new_tokens=5, do_sample=False)
         assert each.tokens == written[0, len(prompt) :].tolist()
 
@@ -58,3 +58,10 @@ def test_tokens_are_drawn_by_their_probabilities(decoder):
     drawn = Counter((each.tokens[0], each.log_probabilities[0]) for each in policy.sample(PROMPTS[:1] * 4000, 0))
     for (_, score), count in drawn.most_common(3):
         assert count / 4000 == pytest.approx(torch.tensor(score).exp().item(), abs=0.025)
+
+
+@pytest.mark.parametrize("decoder", ["llama"], indirect=True)
+def test_jobs_that_are_drawn_together_get_what_each_would_alone(decoder):
+    policy = adapted(decoder)
+    apart = policy.sample(PROMPTS[:2], 1) + policy.sample(PROMPTS[2:], 2)
+    assert [each.tokens for each in policy.sample(PROMPTS, 1, 2)] == [each.tokens for each in apart]

@@ -47,7 +47,7 @@ def test_the_checks_name_the_rows(tmp_path, small_model):
     )
     assert "two parts of the split. Not so in a.jsonl, row 6, test.jsonl, row 1." in twice
     assert "at most 30 tokens in a prompt. Not so in test.jsonl, row 2." in long
-    assert "a number in the column 'answer'. Not so in test.jsonl, row 3." in unanswered
+    assert "after ####, in the column 'answer'. Not so in test.jsonl, row 3." in unanswered
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 from studyline.errors import InputError
 from studyline.studies.echo2 import number_reward
 from studyline.studies.echo2.data.reading import Row
-from studyline.studies.echo2.method.rewards import RewardError, Scorer, final_number
+from studyline.studies.echo2.method.rewards import RewardError, Scorer, final_number, reference_number
 from studyline.studies.echo2.settings import Reward
 
 ROW = Row("sums.csv, row 7", "Secret sum", {"answer": "4"})
@@ -47,13 +47,20 @@ def test_the_gsm8k_reward_agrees_with_all_800_labelled_solutions(open_data):
         ("1, 2, 3,45", 45),
         ("A: 3/4", "0.75"),
         ("about .5", "0.5"),
-        ("7 ####", None),
+        ("#### Step 1\n#### 2. Add them\nThe answer is 42", 42),
+        ("So \\boxed{\\frac{1}{3}}", "1/3"),
+        ("1e-05", "0.00001"),
         ("9" * 5000, None),
         ("none", None),
     ],
 )
 def test_the_final_number(text, number):
     assert final_number(text) == (number and Fraction(number))
+
+
+@pytest.mark.parametrize("answer", ["0,5", "0,125", "1 000", "2\\sqrt{x}", "3 or 4", "2^n", "Take 2 from 9 to get 7"])
+def test_an_answer_that_is_not_plainly_one_number_is_not_guessed_at(answer):
+    assert reference_number(answer) is None
 
 
 def test_no_number_never_earns_a_reward_and_exact_ignores_case_and_spacing():

@@ -85,6 +85,7 @@ def test_a_killed_learner_takes_its_workers_along_and_resumes_to_the_same_weight
     learner.communicate(timeout=120)  # the worker holds its pipes too
     eventually(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
 
+    lab.edit("links:", "pool: {wait_s: 600}\nlinks:")  # which does not lose the checkpoint
     assert lab.computed("--until", "model") == ["runs", "curves", "model"]
     assert (lab.root / ADAPTER).read_bytes() == (undisturbed.root / ADAPTER).read_bytes()
     assert sum(span.doing == "active" for span in record_of(lab).spans) == 2  # before and after
@@ -98,6 +99,7 @@ def test_a_schedulers_workers_under_tls_give_the_synchronous_weights_at_stalenes
     flags += ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
     tls = json.dumps({"ca_file": str(certificate), "certificate": str(certificate), "key": str(key)})
     lab.edit("staleness: {bound: 2}", "staleness: {bound: 0}\ncontrol: true\nworkers: {spot: {price: 0.25}, dear: {}}")
+    lab.edit("milestones: 2", "milestones: 2, rollouts_per_pass: 4")  # batches of another shape round otherwise
     lab.edit("links:", f"pool: {{scheduler: '{address}', tls: {tls}}}\nlinks:")
     with ExitStack() as stack:
         for line in (
@@ -154,7 +156,7 @@ def test_trials_broadcasts_and_scenarios_reach_the_report(lab):
     assert [claim["verdict"] for claim in shown["claims"]].count("not testable here") == 1
     figures = {file.stem for file in (lab.root / "data/tiny/report/figures").iterdir()}
     assert figures == {"curves", "test", "timeline", "staleness", "capacity", "broadcast", "scenarios"}
-    (lab.root / "prices.csv").write_text("name,price,rate\nfast,1,1000000\n")
+    (lab.root / "prices.csv").write_text("name,price,rate,count\nfast,1,1000000,1\n")
     planned = lab.json("echo2", "plan", "prices.csv", "--timings", "data/tiny/runs")
     assert planned["chosen"]["least_rate"] == pytest.approx(shown["metrics"]["least_rate"])
     lab.edit("control: true", "control: true\nlearner_price: 7")

@@ -168,11 +168,12 @@ def check_name(name: str) -> None:
 
 
 def flatten(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
-    """The leaves of nested settings, in order, by their dotted keys."""
+    """The leaves of nested settings, in order, by their dotted keys. A `Field(exclude=True)` is left out."""
     if isinstance(value, set | frozenset):  # their order differs between processes
         value = sorted(value, key=str)
     if isinstance(value, BaseModel):
-        value = dict(value)
+        excluded = {name for name, field in type(value).model_fields.items() if field.exclude}
+        value = {name: inner for name, inner in value if name not in excluded}
     elif isinstance(value, list | tuple) and any(isinstance(item, BaseModel | Path | dict | set) for item in value):
         value = dict(enumerate(value))
     if isinstance(value, dict):

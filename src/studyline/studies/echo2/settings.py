@@ -148,7 +148,7 @@ class Training(Settings):
     kl: float = Field(0, ge=0)
     """The weight of the divergence from the pretrained model. It costs another forward pass."""
     rollouts_per_pass: int = Field(32, ge=1)
-    """That go through the network at once. Lower it to save memory."""
+    """That go through the learner's network at once, also when the control samples. Lower it to save memory."""
     milestones: int = Field(4, ge=1, le=20)
     """Evenly spaced snapshots that are scored afterwards on the validation prompts."""
     runs: int = Field(1, ge=1, le=20)
@@ -204,22 +204,22 @@ class Tls(Settings):
 
 
 class Pool(Settings):
-    """Where the workers are, and which of them work."""
+    """Where the workers are, and which of them work. Only a change to `activate` or `margin` reruns anything."""
 
-    scheduler: str | None = None
+    scheduler: str | None = Field(None, exclude=True)
     """A Dask scheduler's address, as `tls://head:8786`. Without it, the workers are started here, on loopback."""
-    tls: Tls | None = None
-    trusted_network: bool = False
+    tls: Tls | None = Field(None, exclude=True)
+    trusted_network: bool = Field(False, exclude=True)
     """Allow `tcp://` beyond this machine. Whoever reaches such a scheduler can run code on the learner."""
     activate: Literal["by_cost", "all"] = "by_cost"
     """The workers with the cheapest measured rollouts until there are enough, or every one."""
     margin: float = Field(1.1, ge=1)
     """Enough is so many times the rule's least rate."""
-    wait_s: float = Field(300, gt=0)
+    wait_s: float = Field(300, gt=0, exclude=True)
     """How long to wait for workers, at the start and when none is left."""
-    silence_s: float = Field(60, gt=0)
+    silence_s: float = Field(60, gt=0, exclude=True)
     """A worker that answers nothing for so long is dismissed."""
-    job_s: float = Field(3600, gt=0)
+    job_s: float = Field(3600, gt=0, exclude=True)
     """So is one whose job or snapshot takes longer than this."""
 
     @model_validator(mode="after")
@@ -262,8 +262,8 @@ class Links(Settings):
     """Each worker's link, in each direction."""
     latency_ms: float = Field(0, ge=0)
     """For experiments: added to each chunk and to each way of a job."""
-    chunk_kb: int = Field(64, ge=1, le=1_000_000)
-    """Each chunk has its own checksum, and is passed on as it arrives."""
+    chunk_kb: int = Field(128, ge=1, le=1_000_000)
+    """Each chunk has its own checksum, and is passed on as it arrives. At most 32 are under way on a hop."""
 
 
 class Trials(Settings):

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import polars as pl
 
-from studyline.studies.echo2.evaluation.simulation import arrivals, simulate
-from studyline.studies.echo2.method.capacity import Candidate, activate, least_rate
+from studyline.studies.echo2.evaluation.simulation import arrival, simulate
+from studyline.studies.echo2.method.capacity import Candidate, activate, lead_seconds, least_rate
 from studyline.studies.echo2.method.record import step_seconds, utilisation
 from studyline.studies.echo2.settings import Offer, Scenario, Workload
 
@@ -44,11 +44,21 @@ def candidates(offers: Mapping[str, Offer]) -> list[Candidate]:
 
 def needed_rate(workload: Workload, workers: int) -> float:
     """A snapshot takes longer to more workers."""
-    return least_rate(workload.rollouts, workload.update_s, max(arrivals(workload, workers)), workload.staleness.period)
+    return least_rate(workload.rollouts, workload.update_s, arrival(workload, workers), workload.staleness.period)
 
 
 def by_cost(workload: Workload, offers: Mapping[str, Offer], margin: float) -> list[Candidate]:
-    return activate(candidates(offers), lambda count: margin * needed_rate(workload, count))
+    return activate(
+        candidates(offers),
+        lambda count: margin * needed_rate(workload, count),
+        lambda each: is_timely(workload, each.rate),
+    )
+
+
+def is_timely(workload: Workload, rate: float) -> bool:
+    """Whether a worker of this rate can deliver a job by the time that it is needed."""
+    lead = lead_seconds(workload.staleness, workload.update_s, arrival(workload, 1))
+    return rate * lead >= min(workload.rollouts_per_job, workload.rollouts)
 
 
 def outcome(workload: Workload, workers: Sequence[Candidate], jitter: float = 0, seed: int = 0) -> Outcome:
@@ -57,7 +67,7 @@ def outcome(workload: Workload, workers: Sequence[Candidate], jitter: float = 0,
     return Outcome(
         dict(Counter(each.name.rpartition("#")[0] for each in workers)),
         sum(each.rate for each in workers),
-        max(arrivals(workload, len(workers))),
+        arrival(workload, len(workers)),
         needed if math.isfinite(needed) else None,
         price,
         step_seconds(steady),

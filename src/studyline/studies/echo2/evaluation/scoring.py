@@ -83,7 +83,7 @@ class Examiner:
         for start in range(0, len(order), size):
             tokens = [self.prompts[place].tokens for place in order[start : start + size]]
             drawn = self._policy.sample([own for own in tokens for _ in range(samples)], start)
-            likeliest = self._policy.sample(tokens, None) if greedy else []
+            likeliest = self._policy.sample(tokens) if greedy else []
             for at, place in enumerate(order[start : start + size]):
                 yield place, [each.text for each in drawn[at * samples : (at + 1) * samples] + likeliest[at : at + 1]]
 

@@ -7,7 +7,7 @@ import numpy as np
 import simpy
 
 from studyline.studies.echo2.method.buffer import Buffer, Ticket
-from studyline.studies.echo2.method.capacity import Candidate, arrival_times
+from studyline.studies.echo2.method.capacity import Candidate, arrival_time
 from studyline.studies.echo2.method.record import Record, Span, Update
 from studyline.studies.echo2.settings import Workload
 
@@ -15,11 +15,11 @@ _Process = Generator[Any, Any, None]
 _PERIODS = 8
 
 
-def arrivals(workload: Workload, workers: int) -> list[float]:
-    """When each worker has a snapshot. A measured time holds for all."""
+def arrival(workload: Workload, workers: int, place: int | None = None) -> float:
+    """When one of so many workers has a snapshot; by default the last. A measured time holds for all."""
     if workload.broadcast_s is not None:
-        return [workload.broadcast_s] * workers
-    return arrival_times(workload.snapshot_gb * 1e9, workers, workload.links)
+        return workload.broadcast_s
+    return arrival_time(workers - 1 if place is None else place, workload.snapshot_gb * 1e9, workers, workload.links)
 
 
 def simulate(
@@ -57,11 +57,13 @@ class _Simulation:
     def _learn(self) -> _Process:
         for step in range(self.buffer.steps):
             asked = self.clock.now
-            while (taken := self.buffer.take()) is None:
+            if (taken := self.buffer.take()) is None:
+                self._offer_to_all()
+            while taken is None:
                 self.delivery = self.clock.event()
                 yield self.delivery
-            for worker in list(self.idle):
-                self._offer(worker)
+                taken = self.buffer.take()
+            self._offer_to_all()
             started = self.clock.now
             yield self.clock.timeout(self._varied(self.workload.update_s))
             self.record.updates.append(Update(asked, started, self.clock.now, [step - each.version for each in taken]))
@@ -70,7 +72,7 @@ class _Simulation:
                 _signal(self.publication)
 
     def _disseminate(self) -> _Process:
-        sent, delays = -1, arrivals(self.workload, len(self.workers))
+        sent, delays = -1, [arrival(self.workload, len(self.workers), place) for place in range(len(self.workers))]
         while True:
             while not (lacking := [each for each in self.buffer.wanted(self.published) if each > sent]):
                 self.publication = self.clock.event()
@@ -84,6 +86,10 @@ class _Simulation:
         yield self.clock.timeout(delay)
         self.versions[worker].add(version)
         self._offer(worker)
+
+    def _offer_to_all(self) -> None:
+        for worker in sorted(self.idle, key=lambda each: -each.rate):
+            self._offer(worker)
 
     def _offer(self, worker: Candidate) -> None:
         if worker in self.idle and (ticket := self.buffer.issue(self.versions[worker])):

@@ -51,7 +51,9 @@ class Timings:
         active = record.active(steady[0].asked, steady[-1].ended)
         usual = max(active[name] for name in record.rates()) / 2
         return [
-            Candidate(name, record.prices[name], rate) for name, rate in record.rates().items() if active[name] >= usual
+            Candidate(name, record.prices[name], rate)
+            for name, rate in sorted(record.rates().items())
+            if active[name] >= usual
         ]
 
     @property

@@ -5,11 +5,10 @@ from collections.abc import Awaitable, Callable, Sequence
 from hashlib import sha256
 from typing import Self
 
-from studyline.studies.echo2.method.capacity import bytes_per_second
+from studyline.studies.echo2.method.capacity import IN_FLIGHT, bytes_per_second
 from studyline.studies.echo2.settings import Links
 
 _ATTEMPTS = 3
-_IN_FLIGHT = 8
 _CREDIT_SECONDS = 0.002  # a sleep overshoots, which would otherwise lower the bandwidth with each chunk
 
 
@@ -73,23 +72,25 @@ async def send(
     source: Assembly, indices: Sequence[int], put: Callable[[int, bytes], Awaitable[bool]], uplink: Link, links: Links
 ) -> None:
     """Returns once the receiver has accepted every chunk. One that it refuses is sent again."""
-    downlink, window = Link(links.worker_mbit), asyncio.Semaphore(_IN_FLIGHT)
+    downlink, window = Link(links.worker_mbit), asyncio.Semaphore(IN_FLIGHT)
+    latency = links.latency_ms / 1000
 
     async def transmit(chunk: bytes) -> None:
         await asyncio.sleep(max(uplink.reserve(len(chunk)), downlink.reserve(len(chunk))))
 
     async def deliver(index: int, chunk: bytes) -> None:
         for _ in range(_ATTEMPTS):
-            await asyncio.sleep(links.latency_ms / 1000)
-            async with window:
-                if await put(index, chunk):
-                    return
+            await asyncio.sleep(latency)
+            if await put(index, chunk):
+                asyncio.get_running_loop().call_later(latency, window.release)
+                return
             await transmit(chunk)
         raise WorkerError(f"a chunk failed its checksum {_ATTEMPTS} times")
 
     try:
         async with asyncio.TaskGroup() as deliveries:
             for index in indices:
+                await window.acquire()
                 await transmit(chunk := await source.chunk(index))
                 deliveries.create_task(deliver(index, chunk))
     except* WorkerError as errors:

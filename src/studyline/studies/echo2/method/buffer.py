@@ -31,6 +31,8 @@ class Buffer(Generic[_Result]):
         self._out: set[Ticket] = set()
         self._next_number = step * jobs_per_step
         self._returned: list[int] = []
+        self._spares: int | None = None
+        """While the learner waits: further jobs that idle workers may get, in place of those that are late."""
 
     def issue(self, versions: Collection[int]) -> Ticket | None:
         """A job for a worker that has these versions, if there is one."""
@@ -41,8 +43,12 @@ class Buffer(Generic[_Result]):
         else:
             due = self.step + (len(self.queued) + len(self._out)) // self.jobs_per_step
             version = max(versions, default=-1)
-        if due >= self.steps or version not in versions or version < due - self.staleness.bound:
+        if version not in versions:
             return None
+        if due >= self.steps or version < due - self.staleness.bound:
+            if not self._spares or version < self.step - self.staleness.bound:
+                return None
+            self._spares -= 1
         if self._returned:
             heapq.heappop(self._returned)
         else:
@@ -64,14 +70,16 @@ class Buffer(Generic[_Result]):
 
     def take(self) -> dict[Ticket, _Result] | None:
         """The next step's results, oldest first, or None while some are lacking."""
-        if len(self.queued) < self.jobs_per_step:
+        if (lacking := self.jobs_per_step - len(self.queued)) > 0:
+            if self._spares is None and not self.staleness.repeatable:
+                self._spares = min(lacking, len(self._out))
             return None
         tickets = heapq.nsmallest(self.jobs_per_step, self.queued)
         if self.staleness.repeatable and tickets[-1].number // self.jobs_per_step != self.step:
             return None
         taken = {ticket: self.queued.pop(ticket) for ticket in tickets}
         self.consumed += len(taken)
-        self.step += 1
+        self.step, self._spares = self.step + 1, None
         self._out = set(filter(self._is_fresh, self._out))  # the others will come too late, and hold no place
         for ticket in [each for each in self.queued if not self._is_fresh(each)]:
             self._drop(ticket)

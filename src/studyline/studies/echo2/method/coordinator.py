@@ -13,12 +13,12 @@ from pydantic import ValidationError
 from studyline.progress import Say
 from studyline.studies.echo2.method.broadcast import Assembly, WorkerError
 from studyline.studies.echo2.method.buffer import Buffer, Ticket
-from studyline.studies.echo2.method.capacity import Candidate, activate, least_rate
+from studyline.studies.echo2.method.capacity import Candidate, activate, lead_seconds, least_rate
 from studyline.studies.echo2.method.crew import Crew, Member, Reachable
 from studyline.studies.echo2.method.record import Record, Span
 from studyline.studies.echo2.method.rollouts import Group, Job, Recipe
 from studyline.studies.echo2.method.worker import GROUPS, JOB, RECIPE
-from studyline.studies.echo2.settings import Links, Pool, Staleness, WorkerKind
+from studyline.studies.echo2.settings import Links, Pool, Staleness, Training, WorkerKind
 
 _Found = TypeVar("_Found")
 _RECENT = 5
@@ -41,7 +41,7 @@ class Order:
     weights: str
     """The version of the pretrained ones."""
     job_at: Callable[[int], Job]
-    steps: int
+    training: Training
 
 
 class Coordinator:
@@ -51,12 +51,15 @@ class Coordinator:
         self.deployment, self.order, self.record, self._say = deployment, order, record, say
         self.crew = Crew(fleet, deployment.pool, deployment.workers, deployment.links, self._note)
         jobs_per_step = record.rollouts_per_step // record.rollouts_per_job
-        self.buffer = Buffer[list[Group]](deployment.staleness, jobs_per_step, order.steps, len(record.updates))
+        self.buffer = Buffer[list[Group]](
+            deployment.staleness, jobs_per_step, order.training.steps, len(record.updates)
+        )
         self.buffer.produced, self.buffer.consumed = record.jobs["produced"], record.jobs["consumed"]
         self.buffer.dropped = record.jobs["dropped"] + record.jobs["queued"]  # those died with the learner
         self._snapshots: dict[int, Assembly] = {}
         self._active: dict[Member, Span] = {}
         self._durations: dict[Member, deque[float]] = {}
+        self._idle: dict[Member, asyncio.Future[Ticket]] = {}
         self._changed, self._is_started = asyncio.Event(), False
 
     async def start(self, now: Callable[[], float]) -> None:
@@ -80,7 +83,9 @@ class Coordinator:
         self._activate()
 
     async def take(self) -> list[Group]:
-        taken = await self._until(self.buffer.take)
+        if (taken := self.buffer.take()) is None:
+            self._wake()  # idle workers may now get spare jobs
+            taken = await self._until(self.buffer.take)
         self._wake()
         return [group for groups in taken.values() for group in groups]
 
@@ -108,22 +113,21 @@ class Coordinator:
         member.gone.add_done_callback(lambda _: self._activate())
         self._activate()
         while True:
-            ticket = await self._until(lambda: self._ticket_for(member))
-            started = self._now()
+            self._idle[member] = offer = asyncio.Future()
+            self._wake()
             try:
+                ticket, started = await offer, self._now()
                 groups = await self._roll(member, ticket)
             except BaseException:
-                self.buffer.withdraw(ticket)
+                self._idle.pop(member, None)
+                if not offer.cancelled():
+                    self.buffer.withdraw(offer.result())
+                    self._wake()
                 raise
             self.buffer.deliver(ticket, groups)
+            self.crew.forgive(member)
             self._durations[member].append((ended := self._now()) - started)
             self.record.spans.append(Span(member.name, "generating", started, ended))
-            self._wake()
-
-    def _ticket_for(self, member: Member) -> Ticket | None:
-        if member.gone.done():
-            raise WorkerError(member.gone.result())
-        return self.buffer.issue(member.versions) if member in self._active else None
 
     async def _roll(self, member: Member, ticket: Ticket) -> list[Group]:
         job = self.order.job_at(ticket.number)
@@ -175,14 +179,16 @@ class Coordinator:
         if self.deployment.pool.activate == "all" or not record.updates or not record.broadcasts:
             return members
         update = median(each.ended - each.started for each in record.updates[-_RECENT:])
-        timings = update, median(record.broadcasts[-_RECENT:]), self.deployment.staleness.period
-        needed = self.deployment.pool.margin * least_rate(record.rollouts_per_step, *timings)
+        timings, staleness = (update, median(record.broadcasts[-_RECENT:])), self.deployment.staleness
+        needed = self.deployment.pool.margin * least_rate(record.rollouts_per_step, *timings, staleness.period)
+        lead = lead_seconds(staleness, *timings)
         measured = {each: median(self._durations[each]) for each in members if self._durations[each]}
         candidates = [
             Candidate(each.address, each.kind.price, record.rollouts_per_job / seconds)
             for each, seconds in measured.items()
         ]
-        taken = {candidate.name for candidate in activate(candidates, lambda _: needed)}
+        chosen = activate(candidates, lambda _: needed, lambda each: each.rate * lead >= record.rollouts_per_job)
+        taken = {candidate.name for candidate in chosen}
         return [each for each in members if each.address in taken or each not in measured]
 
     async def _until(self, find: Callable[[], _Found | None]) -> _Found:
@@ -192,6 +198,12 @@ class Coordinator:
         return found
 
     def _wake(self) -> None:
+        """After any change. Jobs go to the fastest idle workers, but first to those that are yet to be measured."""
+        for member in sorted(
+            self._idle.keys() & self._active.keys(), key=lambda each: (median(self._durations[each] or [0]), each.name)
+        ):
+            if not self._idle[member].done() and (ticket := self.buffer.issue(member.versions)):
+                self._idle.pop(member).set_result(ticket)
         self._changed.set()
         self._changed.clear()
 

@@ -42,6 +42,9 @@ class Member:
     """Why, once it is."""
 
 
+Duty = Callable[[Member], Awaitable[None]]
+
+
 class Crew:
     def __init__(
         self, fleet: Reachable, pool: Pool, kinds: Mapping[str, WorkerKind], links: Links, note: Callable[[str], None]
@@ -57,9 +60,7 @@ class Crew:
     def ready(self) -> list[Member]:
         return [member for member in self.members.values() if member.is_ready]
 
-    async def keep(
-        self, prepare: Callable[[Member], Awaitable[None]], work: Callable[[Member], Awaitable[None]]
-    ) -> None:
+    async def keep(self, prepare: Duty, work: Duty) -> None:
         """Until it is cancelled, have each worker that joins prepared and put to work. Raises when none is left."""
         clock = asyncio.get_running_loop().time
         last_staffed = clock()
@@ -69,7 +70,7 @@ class Crew:
                     present = await self.fleet.members()
                     for address in self.members.keys() - present.keys():
                         self.dismiss(self.members[address], "it left")
-                    for address in present.keys() - self.members.keys():
+                    for address in sorted(present.keys() - self.members.keys(), key=present.__getitem__):
                         if member := self._admit(address, present[address]):
                             tasks.create_task(self._serve(member, prepare, work))
                     last_staffed = clock() if self.members else last_staffed
@@ -89,8 +90,13 @@ class Crew:
             member.gone.set_result(why)
             del self.members[member.address]
             self._dismissals[member.address] += 1
-            self._last_fault = f"The worker {member.name} was dismissed: {why}."
+            for_good = " for good" * (self._dismissals[member.address] >= _CHANCES)
+            self._last_fault = f"The worker {member.name} was dismissed{for_good}: {why}."
             self.note(self._last_fault)
+
+    def forgive(self, member: Member) -> None:
+        """It has done a job, so its earlier failures were passing ones."""
+        del self._dismissals[member.address]
 
     async def call(self, member: Member, action: str, seconds: float | None = None, **arguments: Any) -> Any:
         """Raises WorkerError also if it is dismissed meanwhile."""
@@ -141,11 +147,11 @@ class Crew:
         kind = self.kinds.get(name.partition("-")[0] if len(self.kinds) > 1 else next(iter(self.kinds)))
         self.members[address] = member = Member(address, name, kind or WorkerKind())
         if not kind:
-            self.dismiss(member, f"its name starts with none of {', '.join(f'{each}-' for each in self.kinds)}")
             self._dismissals[address] = _CHANCES
+            self.dismiss(member, f"its name starts with none of {', '.join(f'{each}-' for each in self.kinds)}")
         return member if kind else None
 
-    async def _serve(self, member: Member, *stages: Callable[[Member], Awaitable[None]]) -> None:
+    async def _serve(self, member: Member, prepare: Duty, work: Duty) -> None:
         async def watch() -> None:
             while True:
                 await self._awaited(member, asyncio.sleep(self.pool.silence_s / 4))
@@ -157,9 +163,9 @@ class Crew:
             await self.call(member, "open", brief=BRIEF.dump_json(brief))
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(watch())
-                await stages[0](member)
+                await prepare(member)
                 member.is_ready = True
-                await stages[1](member)
+                await work(member)
         except* WorkerError as errors:
             self.dismiss(member, str(errors.exceptions[0]))
 

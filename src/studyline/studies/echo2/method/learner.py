@@ -80,7 +80,7 @@ class Learner(lightning.LightningModule):
     def on_train_start(self) -> None:
         course, updates = self.course, self.record.updates
         jobs = partial(job_at, prompts=course.prompts, per_job=course.recipe.sampling.prompts_per_job, seed=course.seed)
-        order = Order(course.recipe, Weights(course.recipe.pretrained).version, jobs, course.training.steps)
+        order = Order(course.recipe, Weights(course.recipe.pretrained).version, jobs, course.training)
         self.supply.start(order, self.policy, self.record, self._now)
         self._origin, self._is_supplied = time.monotonic() - (updates[-1].ended if updates else 0), True
         self.supply.publish({each: own for each, own in self.snapshots.items() if self._is_published(each)})

@@ -78,6 +78,6 @@ class TrainedModel:
         found: dict[int, str] = {}
         for start in counter("Completing", "batch", range(0, len(order), _PROMPTS_PER_PASS)):
             places = order[start : start + _PROMPTS_PER_PASS]
-            drawn = policy.sample([worded[place].tokens for place in places], None)
+            drawn = policy.sample([worded[place].tokens for place in places])
             found |= {place: each.text for place, each in zip(places, drawn, strict=True)}
         return [found[place] for place in range(len(worded))]

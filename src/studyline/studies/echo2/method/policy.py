@@ -51,17 +51,18 @@ class Policy(nn.Module):
                 weights[name].copy_(tensor)
 
     @torch.inference_mode()
-    def sample(self, prompts: Sequence[Tokens], seed: int | None) -> list[Completion]:
-        """One completion of each prompt, which may repeat. Without a seed, the likeliest token is taken each time."""
-        generator = torch.Generator().manual_seed(seed or 0)
-        draws = torch.rand(len(prompts), self.sampling.tokens, generator=generator).to(self.decoder.device)
+    def sample(self, prompts: Sequence[Tokens], *seeds: int) -> list[Completion]:
+        """A completion of each prompt, which may repeat. The seeds share the prompts evenly. None means greedy."""
+        shape = len(prompts) // max(1, len(seeds)), self.sampling.tokens
+        draws = torch.cat([torch.rand(shape, generator=torch.Generator().manual_seed(each)) for each in seeds or [0]])
+        draws = draws.to(self.decoder.device)
         tokens: list[list[int]] = [[] for _ in prompts]
         scores: list[list[float]] = [[] for _ in prompts]
         context, states = _Context.after(self.decoder, prompts)
         rows = list(range(len(prompts)))
         for place in range(self.sampling.tokens):
             spread = self._log_softmax(states)
-            chosen = spread.argmax(-1, keepdim=True) if seed is None else _draw(spread, draws[rows, place])
+            chosen = _draw(spread, draws[rows, place]) if seeds else spread.argmax(-1, keepdim=True)
             for row, token, score in zip(rows, chosen.tolist(), spread.gather(1, chosen).tolist(), strict=True):
                 tokens[row] += token
                 scores[row] += score

@@ -21,28 +21,45 @@ from studyline.studies.echo2.data.prompts import Parts
 from studyline.studies.echo2.data.reading import ANSWER, Row
 from studyline.studies.echo2.settings import Reward
 
-_MARK = re.compile(r"####|\\boxed\{|^A:", re.MULTILINE)
+_MARK = re.compile(r"####(?=[\s*$]*-?\$?\.?\d)(?!\s*\d+\.[ \t]+[^\W\d])|\\boxed\{|^A:", re.MULTILINE)  # no heading
+_FRACTION = re.compile(r"\\[dt]?frac\{(-?\d+)\}\{(\d+)\}")
 _NUMBER = re.compile(
-    r"(?P<sign>(?<![\w)])-)?\$?(?P<size>(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+)(?:/(?P<under>[1-9]\d*))?",
+    r"(?P<sign>(?<![\w)])-)?\$?"
+    r"(?P<size>(?:(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d{1,3}(?!\d))?)"
+    r"(?:/(?P<under>[1-9]\d*))?",
     re.ASCII,
 )
 _LONGEST_NUMBER = 100
+_ANSWERS = {"number": "one plain number, such as -1234.5 or 3/4, alone or after ####,", "exact": "a text"}
 
 
 def final_number(text: str) -> Fraction | None:
     """The first after the last `####`, `\\boxed{` or line that starts with `A:`, or else the last of all."""
-    *before, rest = _MARK.split(text.replace("−", "-").replace("\\$", "$").replace("{,}", ","))
-    if (
-        not (numbers := list(_NUMBER.finditer(rest)))
-        or len((found := numbers[0 if before else -1])[0]) > _LONGEST_NUMBER
-    ):
+    is_marked, rest = _after_mark(text)
+    numbers = list(_NUMBER.finditer(rest))
+    return _value(numbers[0 if is_marked else -1]) if numbers else None
+
+
+def reference_number(answer: str) -> Fraction | None:
+    """Stricter, since a misread answer would be trained on: after any mark, one number and no other mathematics."""
+    numbers = list(_NUMBER.finditer(rest := _after_mark(answer)[1]))
+    return _value(numbers[0]) if len(numbers) == 1 and not re.search(r"\\[a-zA-Z]|[√π^²³½¼¾]", rest) else None
+
+
+def _after_mark(text: str) -> tuple[bool, str]:
+    *before, rest = _MARK.split(_FRACTION.sub(r"\1/\2", text).replace("−", "-").replace("\\$", "$").replace("{,}", ","))
+    return bool(before), rest
+
+
+def _value(found: re.Match[str]) -> Fraction | None:
+    if len(found[0]) > _LONGEST_NUMBER:
         return None
     return Fraction((found["sign"] or "") + found["size"].replace(",", "")) / int(found["under"] or 1)
 
 
 def number_reward(completions: Sequence[str], answer: Sequence[str], **_: Any) -> list[float]:
-    """GSM8K's reward: 1 for each completion whose final number equals that of its answer."""
-    pairs = zip(map(final_number, completions), map(final_number, answer), strict=True)
+    """GSM8K's reward: 1 for each completion whose final number is the one number of its answer."""
+    pairs = zip(map(final_number, completions), map(reference_number, answer), strict=True)
     return [float(found is not None and found == wanted) for found, wanted in pairs]
 
 
@@ -124,8 +141,8 @@ def answers_suite(parts: Parts, reward: Reward) -> Suite:
     prompts = [each for own in parts.values() for each in own]
     answers = [each.columns.get(ANSWER) for each in prompts]
     if reward.rule == "number":
-        answers = [each if each and final_number(each) is not None else None for each in answers]
+        answers = [each if each and reference_number(each) is not None else None for each in answers]
     frame = pl.DataFrame({"where": [each.where for each in prompts], ANSWER: pl.Series(answers, dtype=pl.String)})
-    expected = f"{'a number' if reward.rule == 'number' else 'a text'} in the column '{ANSWER}'"
-    rules = [] if reward.file else [Rule(ANSWER, expected, "Add it, or give your own function as reward.file.")]
+    expected = f"{_ANSWERS[reward.rule]} in the column '{ANSWER}'"
+    rules = [] if reward.file else [Rule(ANSWER, expected, "Write it so, or give your own function as reward.file.")]
     return Suite("The prompts", frame, rules).naming(pl.col("where"))

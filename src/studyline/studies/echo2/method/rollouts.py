@@ -72,11 +72,12 @@ def _order(count: int, seed: int, passes: int) -> NDArray[np.int64]:
     return np.random.default_rng([seed, 0, passes]).permutation(count)
 
 
-def roll_out(policy: "Policy", version: int, job: Job, scorer: Scorer) -> list[Group]:
-    size = policy.sampling.group
-    drawn = policy.sample([prompt.tokens for prompt in job.prompts for _ in range(size)], job.seed)
+def roll_out(policy: "Policy", version: int, jobs: Sequence[Job], scorer: Scorer) -> list[Group]:
+    """In one batch."""
+    size, prompts = policy.sampling.group, [prompt for job in jobs for prompt in job.prompts]
+    drawn = policy.sample([prompt.tokens for prompt in prompts for _ in range(size)], *(job.seed for job in jobs))
     groups = []
-    for place, prompt in enumerate(job.prompts):
+    for place, prompt in enumerate(prompts):
         own = drawn[place * size : (place + 1) * size]
         try:
             rewards, failure = scorer(prompt, [each.text for each in own]), None

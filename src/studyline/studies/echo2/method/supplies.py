@@ -37,8 +37,10 @@ class OwnRollouts:
         record, order = self._record, self._order
         step, count = len(record.updates), record.rollouts_per_step // record.rollouts_per_job
         record.jobs["produced"] = record.jobs["consumed"] = (step + 1) * count
-        jobs = map(order.job_at, range(step * count, (step + 1) * count))
-        return [group for job in jobs for group in roll_out(self._policy, step, job, order.recipe.scorer)]
+        jobs = list(map(order.job_at, range(step * count, (step + 1) * count)))
+        together = max(1, order.training.rollouts_per_pass // record.rollouts_per_job)
+        batches = (jobs[start : start + together] for start in range(0, count, together))
+        return [group for batch in batches for group in roll_out(self._policy, step, batch, order.recipe.scorer)]
 
     def written(self) -> Record:
         return self._record

@@ -60,7 +60,7 @@ class Sampler:
         if self.version != source.version:
             self.policy.install(source.snapshot())
             self.version = source.version
-        return roll_out(self.policy, self.version, job, self.scorer)
+        return roll_out(self.policy, self.version, [job], self.scorer)
 
 
 class Host:

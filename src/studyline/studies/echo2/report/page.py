@@ -28,9 +28,8 @@ def write(
     workers = f"{len(first.prices)} worker process{'es' * (len(first.prices) > 1)}"
     summary = (
         f"{settings.pretrained.label} with a LoRA, trained by GRPO for {plan.steps:,} steps of {plan.prompts} groups "
-        f"of {settings.sampling.group} ({described(settings.prompts)}). Rollouts came from {workers} "
-        f"{'of a scheduler' if settings.pool.scheduler else 'on loopback'}, with a staleness of at most "
-        f"{staleness.bound}. A snapshot of {first.snapshot_bytes / 1e6:,.1f} MB went out every "
+        f"of {settings.sampling.group} ({described(settings.prompts)}). Rollouts came from {workers}, with a "
+        f"staleness of at most {staleness.bound}. A snapshot of {first.snapshot_bytes / 1e6:,.1f} MB went out every "
         f"{f'{staleness.period} steps' if staleness.period > 1 else 'step'}."
     )
     with house_style():

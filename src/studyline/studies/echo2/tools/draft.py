@@ -5,7 +5,7 @@ from pathlib import Path
 from studyline.settings import parse
 from studyline.studies.echo2.data.prompts import read_parts
 from studyline.studies.echo2.data.reading import ANSWER
-from studyline.studies.echo2.method.rewards import final_number
+from studyline.studies.echo2.method.rewards import reference_number
 from studyline.studies.echo2.settings import SMOL, PromptFiles
 from studyline.yaml_files import key_lines
 
@@ -17,7 +17,7 @@ def draft_pipeline(data: Path, written_as: str, options: dict[str, object]) -> s
     if not any(answers):
         reward = f"reward: {own}"
     else:
-        numeric = sum(final_number(each or "") is not None for each in answers) > 0.9 * len(answers)
+        numeric = sum(reference_number(each or "") is not None for each in answers) > 0.5 * len(answers)
         reward = f"reward: {{rule: {'number' if numeric else 'exact'}}}    # against the column answer\n# reward: {own}"
     return f"""\
 study: echo2

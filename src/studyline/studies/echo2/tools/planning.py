@@ -3,16 +3,21 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
+
+import numpy as np
 
 from studyline.errors import InputError, rows_phrase
 from studyline.sources.settings import TableFormat
 from studyline.sources.table import ROW
 from studyline.sources.table_files import read_table
-from studyline.studies.echo2.evaluation.scenarios import Outcome, by_cost, candidates, needed_rate, outcome
-from studyline.studies.echo2.evaluation.simulation import arrivals
+from studyline.studies.echo2.evaluation.operation import BUSY
+from studyline.studies.echo2.evaluation.scenarios import Outcome, by_cost, candidates, is_timely, needed_rate, outcome
+from studyline.studies.echo2.evaluation.simulation import arrival
 from studyline.studies.echo2.evaluation.trials import Timings
+from studyline.studies.echo2.method.capacity import lead_seconds
 from studyline.studies.echo2.method.runs import load_records
 from studyline.studies.echo2.settings import MOST_WORKERS, Offer, Workload
 
@@ -20,32 +25,37 @@ _USUAL = {
     "name": ("name", "worker", "kind", "gpu"),
     "price": ("price", "price_per_hour", "cost", "cost_per_hour"),
     "rate": ("rate", "rollouts_per_second", "throughput"),
-    "count": ("count", "available"),
+    "count": ("count", "available", "quantity"),
 }
+_TITLES = {
+    "enough": "Use",
+    "too few workers": "The whole list falls short",
+    "the learner would wait": "These meet the rule, but the learner would wait",
+}
+_MOST_STALENESS, _SIMULATED = 32, 12
 
 
 @dataclass(frozen=True)
 class Plan:
-    verdict: str
-    """`enough`, `too few workers` or `no pool is enough`."""
+    verdict: Literal["enough", "too few workers", "the learner would wait", "no pool is enough"]
     chosen: Outcome | None = None
     """By the activation rule. If the list is too short, all of it."""
     cheaper: Outcome | None = None
-    """The cheapest set that also meets the rule, if that is another."""
-    least_staleness: int | None = None
-    """With which the list would be enough."""
+    """Another set that is enough too, with a cheaper step."""
+    suggested: dict[str, int] | None = None
+    """The least `staleness`, and its `publish_every`, with which the list would be enough."""
 
 
 def read_offers(path: Path, form: TableFormat) -> dict[str, Offer]:
     table = read_table(path, form, [name for names in _USUAL.values() for name in names])
     named = {role: next(filter(table.has, names), role) for role, names in _USUAL.items()}
     if not table.has(named["count"]):
-        del named["count"]
+        raise InputError(f"{table.name}: no column 'count'. Add it, with the most of each kind that you could rent.")
     name, *numbers = named.values()
     rows = table.without("[$€£¥]", [named["price"]]).select(identifiers=[name], numbers=numbers, restricted=False)
     table.refuse_blanks(rows, [name, *numbers])
     rows = rows.rename({column: role for role, column in named.items()})
-    counts = rows["count"] if "count" in rows else rows[ROW] * 0 + 1
+    counts = rows["count"]
     wrong = {
         "a name of its own": rows["name"].is_duplicated(),
         "a price of 0 or more": rows["price"] < 0,
@@ -78,18 +88,59 @@ def measured_timings(folder: Path) -> dict[str, Any]:
 
 
 def make_plan(workload: Workload, offers: Mapping[str, Offer], margin: float) -> Plan:
-    if not _is_enough(workload, offers, margin):
-        bounds = range(workload.staleness.bound + 1, 101)
-        least = next((each for each in bounds if _is_enough(_with_bound(workload, each), offers, margin)), None)
-        if math.isinf(needed_rate(workload, 1)):
-            return Plan("no pool is enough", least_staleness=least)
-        return Plan("too few workers", outcome(workload, candidates(offers)), least_staleness=least)
-    chosen = outcome(workload, by_cost(workload, offers, margin))
+    if math.isinf(needed_rate(workload, 1)):
+        return Plan("no pool is enough", suggested=_least_staleness(workload, offers, margin))
+    chosen = _choice(workload, offers, margin)
+    if not _is_enough(chosen, margin):
+        verdict: Any = "the learner would wait" if _meets_rule(chosen, margin) else "too few workers"
+        return Plan(verdict, chosen, suggested=_least_staleness(workload, offers, margin))
+    timely = {name: each for name, each in offers.items() if is_timely(workload, each.rate)} or offers
     other = outcome(
-        workload, candidates(cheapest(offers, margin * needed_rate(workload, sum(chosen.workers.values()))))
+        workload, candidates(cheapest(timely, margin * needed_rate(workload, sum(chosen.workers.values()))))
     )
-    meets_rule = other.least_rate is not None and other.rate >= margin * other.least_rate
-    return Plan("enough", chosen, other if meets_rule and other.price < chosen.price - 1e-9 else None)
+    is_better = _is_enough(other, margin) and other.cost_per_step < chosen.cost_per_step * (1 - 1e-6)
+    return Plan("enough", chosen, other if is_better else None)
+
+
+def _choice(workload: Workload, offers: Mapping[str, Offer], margin: float) -> Outcome:
+    """The rule's. While that leaves the learner waiting, its slowest kind is struck off the list."""
+    first = found = outcome(workload, by_cost(workload, offers, margin))
+    while _meets_rule(found, margin) and not _is_enough(found, margin):
+        slowest = min(offers[name].rate for name in found.workers)
+        if not (offers := {name: each for name, each in offers.items() if each.rate > slowest}):
+            break
+        found = outcome(workload, by_cost(workload, offers, margin))
+    return found if _is_enough(found, margin) else first
+
+
+def _meets_rule(found: Outcome, margin: float) -> bool:
+    return found.least_rate is not None and found.rate >= margin * found.least_rate
+
+
+def _is_enough(found: Outcome, margin: float) -> bool:
+    return _meets_rule(found, margin) and found.utilisation >= BUSY
+
+
+def _least_staleness(workload: Workload, offers: Mapping[str, Offer], margin: float) -> dict[str, int] | None:
+    """Only settings that the rule and a job's time allow are simulated, and only the first few of those."""
+
+    def allowed() -> Iterator[Workload]:
+        for bound in range(workload.staleness.bound, _MOST_STALENESS + 1):
+            for period in range(bound, 0, -1):
+                staleness = workload.staleness.model_copy(update={"bound": bound, "publish_every": period})
+                other = workload.model_copy(update={"staleness": staleness})
+                rate = sum(each.count * each.rate for each in offers.values() if is_timely(other, each.rate))
+                lead = lead_seconds(staleness, other.update_s, arrival(other, 1))
+                if rate >= margin * needed_rate(other, 1) and rate * lead >= other.rollouts:
+                    yield other
+
+    for other in islice(allowed(), _SIMULATED):
+        workers = by_cost(other, offers, margin)
+        if sum(each.rate for each in workers) >= margin * needed_rate(other, len(workers)) and _is_enough(
+            outcome(other, workers), margin
+        ):
+            return {"staleness": other.staleness.bound, "publish_every": other.staleness.period}
+    return None
 
 
 def cheapest(offers: Mapping[str, Offer], rate: float) -> dict[str, Offer]:
@@ -105,38 +156,36 @@ def cheapest(offers: Mapping[str, Offer], rate: float) -> dict[str, Offer]:
     return {name: offer.model_copy(update={"count": count}) for (name, offer), count in taken if count}
 
 
-def _is_enough(workload: Workload, offers: Mapping[str, Offer], margin: float) -> bool:
-    chosen = by_cost(workload, offers, margin)
-    return sum(each.rate for each in chosen) >= margin * needed_rate(workload, len(chosen))
-
-
-def _with_bound(workload: Workload, bound: int) -> Workload:
-    staleness = workload.staleness.model_copy(update={"bound": bound, "publish_every": None})
-    return workload.model_copy(update={"staleness": staleness})
-
-
 def lines(plan: Plan, workload: Workload, margin: float) -> Iterator[str]:
-    between = f"the {workload.staleness.period * workload.update_s:,.4g} s of training between two snapshots"
+    between = f"the {_shown(workload.staleness.period * workload.update_s)} s of training between two snapshots"
     if not plan.chosen:
-        yield f"No pool is enough: a snapshot takes {arrivals(workload, 1)[0]:,.4g} s, no less than {between}."
-    elif plan.chosen.least_rate is None:
+        yield f"No pool is enough: a snapshot takes {_shown(arrival(workload, 1))} s, no less than {between}."
+    elif (least := plan.chosen.least_rate) is None:
         yield f"This list is not enough: a snapshot takes longer to the workers that it would need than {between}."
     else:
-        least = plan.chosen.least_rate
-        yield f"The rule asks for {least:,.4g} rollouts a second, and {margin * least:,.4g} with its margin."
+        yield f"The rule asks for {_shown(least)} rollouts a second, and {_shown(margin * least)} with its margin."
     if plan.chosen:
-        yield from _outcome_lines("Use" if plan.verdict == "enough" else "The whole list falls short", plan.chosen)
+        yield from _outcome_lines(_TITLES[plan.verdict], plan.chosen)
     if plan.cheaper:
         yield from _outcome_lines("Cheaper, and also enough", plan.cheaper)
-    if plan.least_staleness:
-        yield f"With --staleness {plan.least_staleness}, this list would be enough. Staleness may cost reward."
+    if plan.verdict == "the learner would wait":
+        yield "A broadcast and a job take longer than the staleness allows."
+    if plan.suggested:
+        flags = "--staleness {staleness} --publish-every {publish_every}".format(**plan.suggested)
+        yield f"With {flags}, this list would be enough. Staleness may cost reward."
+    if plan.chosen and workload.broadcast_s is not None:
+        yield "The broadcast's time was taken as given. To have it grow with the workers, give the bandwidths."
 
 
 def _outcome_lines(title: str, found: Outcome) -> Iterator[str]:
     yield f"{title}: {', '.join(f'{count:,} × {name}' for name, count in found.workers.items())}"
-    yield f"  {found.rate:,.4g} rollouts a second, for {found.price:,.2f} an hour with the learner"
-    yield f"  a snapshot reaches them all in {found.broadcast_s:,.4g} s"
+    yield f"  {_shown(found.rate)} rollouts a second, for {found.price:,.2f} an hour with the learner"
+    yield f"  a snapshot reaches them all in {_shown(found.broadcast_s)} s"
     yield (
-        f"  simulated: the learner is busy {found.utilisation:.0%} of the time, and a step takes {found.step_s:,.4g} s "
-        f"and costs {found.cost_per_step:,.3g}"
+        f"  simulated: the learner is busy {found.utilisation:.0%} of the time, and a step takes "
+        f"{_shown(found.step_s)} s and costs {_shown(found.cost_per_step)}"
     )
+
+
+def _shown(number: float) -> str:
+    return f"{number:,.0f}" if number >= 100 else np.format_float_positional(number, 3, fractional=False, trim="-")
