@@ -113,7 +113,7 @@ class Coordinator:
         member.gone.add_done_callback(lambda _: self._activate())
         self._activate()
         while True:
-            self._idle[member] = offer = asyncio.Future()
+            self._idle[member] = offer = asyncio.Future[Ticket]()
             self._wake()
             try:
                 ticket, started = await offer, self._now()
