@@ -8,7 +8,7 @@ pretrained:
 prompts: {sums: 49}
 split: {validation: 128, test: 256}
 sampling: {group: 8, tokens: 4, stop: "\n", prompts_per_job: 2}
-training: {steps: 80, prompts: 8, rollouts_per_pass: 64, runs: 3}
+training: {steps: 80, prompts: 8, rollouts_per_pass: 64, milestones: 8, runs: 3}
 staleness: {bound: 3, repeatable: false}
 learner_price: 3
 workers:

@@ -5,7 +5,7 @@ study: echo2
 seed: 0
 prompts: {sums: 49}
 split: {validation: 32, test: 64}
-sampling: {group: 8, tokens: 4, stop: "\n", prompts_per_job: 2}
+sampling: {group: 6, tokens: 4, stop: "\n", prompts_per_job: 2}
 training: {steps: 14, prompts: 4, milestones: 2}
 staleness: {bound: 3}
 learner_price: 3

@@ -15,9 +15,9 @@ def curve(costs, rewards):
     return np.array(costs), np.array(rewards)[:, None]
 
 
-def test_cost_is_compared_at_the_best_reward_that_both_reach():
+def test_cost_is_compared_at_most_of_the_gain_that_both_reach():
     ours, weights = curve([0, 1, 2], [0.2, 0.6, 0.5]), np.ones(1)
-    assert cost_ratio(ours, curve([0, 4, 8], [0.2, 0.4, 0.8]), weights) == pytest.approx(1 / 6)
+    assert cost_ratio(ours, curve([0, 4, 8], [0.2, 0.4, 0.8]), weights) == pytest.approx(0.8 / 5.2)
     assert np.isnan(cost_ratio(ours, curve([0, 4, 8], [0.2, 0.1, 0.2]), weights))
 
 

@@ -17,6 +17,7 @@ from studyline.studies.echo2.settings import Judging
 ARMS = {UNTRAINED: "Untrained", ECHO: "ECHO-2", SYNCHRONOUS: "Centralised and synchronous"}
 _MEASURES = {"sampled": ("reward", "sampled"), "greedy": ("greedy_reward", "greedy")}
 _CONTROL = "centralised synchronous training, with the same seeds and steps"
+_REACHED = 0.8  # curves flatten near their best, so when they reach all of it is mostly chance
 Curve = tuple[NDArray[np.float64], NDArray[np.float64]]
 """The cost until each snapshot, the untrained one first, and its rewards as [snapshots, prompts]."""
 
@@ -50,7 +51,7 @@ def judge_learning(found: Findings, price: float, judging: Judging, data: str, s
     difference, saving = gain("sampled", ECHO, SYNCHRONOUS), _saving(found, price, judging, seed)
     metrics["reward_over_synchronous"] = difference.as_metric("ECHO-2's test reward less the synchronous one, sampled")
     metrics["cost_saving"] = saving.as_metric(
-        "Share of the synchronous cost saved until the best reward that both reach"
+        "Share of the synchronous cost saved until 80% of the gain that both reach"
     )
     return metrics, [
         *claims,
@@ -78,10 +79,12 @@ def curve_of(validation: pl.DataFrame, arm: str, run: int, record: Record, price
 
 
 def cost_ratio(ours: Curve, theirs: Curve, weights: NDArray[np.float64]) -> float:
-    """Of the costs until each first has the best reward that both reach. NaN if one never beats the untrained model."""
+    """Of the costs until each first has most of the gain that both reach. NaN if one never gains."""
     curves = [(costs, rewards @ weights / weights.sum()) for costs, rewards in (ours, theirs)]
-    if (level := min(rewards.max() for _, rewards in curves)) <= curves[0][1][0]:
+    untrained = curves[0][1][0]
+    if (gain := min(rewards.max() for _, rewards in curves) - untrained) < 1e-9:
         return np.nan
+    level = untrained + _REACHED * gain
 
     def cost_until(costs: NDArray[np.float64], rewards: NDArray[np.float64]) -> float:
         around = slice((first := int(np.argmax(rewards >= level))) - 1, first + 1)

@@ -1,5 +1,6 @@
 """A language model with a LoRA. What its prompts share goes through the network once, in sampling and in training."""
 
+import gc
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
@@ -39,6 +40,7 @@ class Policy(nn.Module):
 
     @classmethod
     def load(cls, pretrained: Pretrained, adapter: Adapter, sampling: Sampling, compute: Compute) -> Self:
+        gc.collect()  # an earlier policy is held in cycles, as between a learner and its trainer
         return cls(Decoder.load(pretrained, compute), adapter, sampling)
 
     def snapshot(self) -> bytes:

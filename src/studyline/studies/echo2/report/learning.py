@@ -93,7 +93,8 @@ def staleness(found: Findings, bound: int) -> Section:
     ratios.plot(data["deviation"], linewidth=1, label="mean |ratio − 1|")
     ratios.plot(data["clipped"], linewidth=1, label="share clipped")
     ratios.set(title="Tokens' ratios to the generating policy", xlabel="step")
-    ratios.legend()
+    ratios.set_ylim(0, 1.4 * ratios.get_ylim()[1])  # room for the legend
+    ratios.legend(loc="upper left")
     groups.plot(data["informative"], linewidth=1)
     groups.set(title="Groups whose rewards differ", xlabel="step", ylabel="share", ylim=(0, 1.05))
     for plot in (ages, ratios, groups):
