@@ -61,6 +61,13 @@ def test_a_worker_that_keeps_coming_back_is_taken_on_each_time(rehearse):
     assert is_sound(rehearse(events=events, spot=(1, 1, 3)))
 
 
+def test_a_job_that_kills_every_worker_that_gets_it_ends_the_run(rehearse, monkeypatch):
+    roll = worker.Sampler.roll
+    monkeypatch.setattr(worker.Sampler, "roll", lambda own, source, job: 1 / (job.seed - 20) and roll(own, source, job))
+    with pytest.raises(UnavailableError, match=r"its job was lost 8 times.*ZeroDivisionError"):
+        rehearse(spot=(20, 1, 3))
+
+
 def test_generation_broadcast_and_training_overlap(rehearse):
     record = rehearse(spot=(4, 1, 0.41)).record
     assert any(

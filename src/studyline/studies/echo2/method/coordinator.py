@@ -2,7 +2,7 @@
 
 import asyncio
 import copy
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from statistics import median
@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
+from studyline.errors import UnavailableError
 from studyline.progress import Say
 from studyline.studies.echo2.method.broadcast import Assembly, WorkerError
 from studyline.studies.echo2.method.buffer import Buffer, Ticket
@@ -21,6 +22,8 @@ from studyline.studies.echo2.method.worker import GROUPS, JOB, RECIPE
 from studyline.studies.echo2.settings import Links, Pool, Staleness, Training, WorkerKind
 
 _Found = TypeVar("_Found")
+_ATTEMPTS = 8
+"""At one job. A cluster that restarts its workers would otherwise try for ever."""
 _RECENT = 5
 """Timings whose median decides who works."""
 
@@ -60,6 +63,7 @@ class Coordinator:
         self._active: dict[Member, Span] = {}
         self._durations: dict[Member, deque[float]] = {}
         self._idle: dict[Member, asyncio.Future[Ticket]] = {}
+        self._losses = Counter[int]()
         self._changed, self._is_started = asyncio.Event(), False
 
     async def start(self, now: Callable[[], float]) -> None:
@@ -121,13 +125,22 @@ class Coordinator:
             except BaseException:
                 self._idle.pop(member, None)
                 if not offer.cancelled():
-                    self.buffer.withdraw(offer.result())
-                    self._wake()
+                    self._withdraw(offer.result())
                 raise
             self.buffer.deliver(ticket, groups)
             self.crew.forgive(member)
             self._durations[member].append((ended := self._now()) - started)
             self.record.spans.append(Span(member.name, "generating", started, ended))
+
+    def _withdraw(self, ticket: Ticket) -> None:
+        self._losses[ticket.number] += 1
+        if self._losses[ticket.number] == _ATTEMPTS:
+            raise UnavailableError(
+                f"{self.order.job_at(ticket.number).prompts[0].where}: its job was lost {_ATTEMPTS} times. It may need "
+                f"more memory than the workers have, or crash the reward function. {self.crew.last_fault}"
+            )
+        self.buffer.withdraw(ticket)
+        self._wake()
 
     async def _roll(self, member: Member, ticket: Ticket) -> list[Group]:
         job = self.order.job_at(ticket.number)

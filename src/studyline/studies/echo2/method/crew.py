@@ -54,7 +54,7 @@ class Crew:
         self._run, self._uplink = uuid4().hex, Link(links.learner_mbit)
         self._dismissals = Counter[str]()
         self._broken_hops: set[tuple[str, str]] = set()
-        self._last_fault = ""
+        self.last_fault = ""
 
     @property
     def ready(self) -> list[Member]:
@@ -75,7 +75,7 @@ class Crew:
                             tasks.create_task(self._serve(member, prepare, work))
                     last_staffed = clock() if self.members else last_staffed
                     if clock() - last_staffed > self.pool.wait_s or not self.most_members(present):
-                        raise UnavailableError(f"No rollout worker is left. {self._last_fault or 'None joined.'}")
+                        raise UnavailableError(f"No rollout worker is left. {self.last_fault or 'None joined.'}")
                     await asyncio.sleep(_POLL_SECONDS)
         finally:
             closing = (self.fleet.call(address, self._run, "close") for address in self.members)
@@ -91,8 +91,8 @@ class Crew:
             del self.members[member.address]
             self._dismissals[member.address] += 1
             for_good = " for good" * (self._dismissals[member.address] >= _CHANCES)
-            self._last_fault = f"The worker {member.name} was dismissed{for_good}: {why}."
-            self.note(self._last_fault)
+            self.last_fault = f"The worker {member.name} was dismissed{for_good}: {why}."
+            self.note(self.last_fault)
 
     def forgive(self, member: Member) -> None:
         """It has done a job, so its earlier failures were passing ones."""
