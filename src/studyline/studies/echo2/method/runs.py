@@ -49,7 +49,7 @@ def warnings_of(records: list[Record]) -> list[str]:
         found.append(f"The reward function failed on {failures:,} groups, which gave no gradient.")
     if (share := sum(update.informative for update in updates) / len(updates)) < 0.1:
         found.append(
-            f"Rewards differed within only {share:.0%} of the groups, and the others teach nothing. "
+            f"Rewards differed within {share:.0%} of the groups, and the others teach nothing. "
             "Choose prompts that the model solves about half the time, or allow it more tokens."
         )
     return found
