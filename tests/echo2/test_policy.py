@@ -11,7 +11,7 @@ PROMPTS = [[5, 6, 7, 8, 9, 10], [5, 6, 7, 8, 9, 10], [5, 6, 11], [5, 6, 7, 12, 1
 
 def adapted(decoder, **sampling):
     torch.manual_seed(0)
-    policy = Policy(decoder, Adapter(rank=2), Sampling(**{"tokens": 5} | sampling))
+    policy = Policy(decoder, Adapter(rank=2), Sampling(**{"tokens": 5} | sampling)).double()  # or rounding would show
     for weight in (each for each in policy.parameters() if each.requires_grad):
         weight.data.normal_(0, 0.02)
     return policy
@@ -27,7 +27,7 @@ def test_sharing_prompts_changes_no_probability_or_gradient(any_decoder):
     weights = [each for each in policy.parameters() if each.requires_grad]
     shared = policy.log_probabilities(PROMPTS, completions)
     plain = torch.cat([plainly(policy, *pair) for pair in zip(PROMPTS, completions, strict=True)])
-    torch.testing.assert_close(shared, plain, atol=1e-3, rtol=1e-4)
+    torch.testing.assert_close(shared, plain.float(), atol=1e-3, rtol=1e-4)
     ours, theirs = (
         torch.cat([each.flatten() for each in torch.autograd.grad(own.sum(), weights)]) for own in (shared, plain)
     )
