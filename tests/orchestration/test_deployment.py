@@ -105,7 +105,10 @@ def test_it_runs_under_the_deployments_executor_with_a_process_for_each_step(sma
     line = ["dagster", "asset", "materialize", "--select", "*", "-f", "lab_definitions.py"]
     done = subprocess.run(line, cwd=home, env=os.environ | {"DAGSTER_HOME": str(home)}, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert "multiprocess executor" in done.stderr
-    assert done.stderr.index("export - STEP_SUCCESS") < done.stderr.index("tiny__features - STEP_WORKER_STARTING")
+    with dg.DagsterInstance.from_config(str(home)) as instance:  # the console may lose a step's last lines
+        (run,) = instance.get_runs()
+        kinds = started, succeeded = dg.DagsterEventType.STEP_WORKER_STARTING, dg.DagsterEventType.STEP_SUCCESS
+        events = [(each.step_key, each.dagster_event_type) for each in instance.all_logs(run.run_id, set(kinds))]
+    assert events.index(("export", succeeded)) < events.index(("tiny__features", started))
     assert "simulated" in (home / "published.html").read_text()
     assert json.loads(small.shell("dvc status tiny --json")) == {}
