@@ -165,11 +165,8 @@ class LanguageModel(ModelSource):
 
     @property
     def remote(self) -> bool:
-        """Whether prompts leave this machine. No name is looked up, since the answer could change."""
-        try:
-            return self.host not in (None, "localhost") and not ip_address(str(self.host)).is_loopback
-        except ValueError:
-            return True
+        """Whether prompts leave this machine."""
+        return is_remote(self.host)
 
     def reply_limit(self, max_tokens: int) -> int | None:
         """The most tokens in a reply to a prompt that asks for so many, once the options have had their say."""
@@ -177,9 +174,21 @@ class LanguageModel(ModelSource):
         return max((limit for key in _REPLY_LIMITS if isinstance(limit := fields.get(key), int)), default=None)
 
 
+def is_remote(host: str | None) -> bool:
+    """No name is looked up, since the answer could change."""
+    try:
+        return host not in (None, "localhost") and not ip_address(str(host)).is_loopback
+    except ValueError:
+        return True
+
+
+def is_approved(host: str | None, approved: Collection[str]) -> bool:
+    return host in {each.lower().strip("[]") for each in approved}
+
+
 def refuse_unapproved(model: LanguageModel, restricted: bool, approved: Collection[str]) -> None:
     """Raise ValueError if restricted data would go to a host that the pipeline does not name."""
-    if restricted and model.remote and model.host not in {host.lower().strip("[]") for host in approved}:
+    if restricted and model.remote and not is_approved(model.host, approved):
         raise ValueError(
             f"The data is restricted, and would leave this machine for {model.host}. If your data use agreement "
             f"allows that, add {model.host} to approved_endpoints, a list of host names. Otherwise use a local model."

@@ -1,13 +1,12 @@
 """The keys of an `echo2` pipeline."""
 
 import re
-from ipaddress import ip_address
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
-from studyline.learning.language.settings import Pretrained
+from studyline.learning.language.settings import Pretrained, is_approved, is_remote
 from studyline.sections import ItemName
 from studyline.settings import InputPath, Names, PipelineSettings, Settings, expand_variables
 from studyline.sources.settings import TableFormat
@@ -231,7 +230,7 @@ class Pool(Settings):
             raise ValueError("scheduler: expected an address such as tls://head:8786.")
         elif self.address.startswith("tcp") and self.tls:
             raise ValueError("scheduler: with tls, its address starts with tls://.")
-        elif self.address.startswith("tcp") and self.remote_host and not self.trusted_network:
+        elif self.address.startswith("tcp") and is_remote(self.host) and not self.trusted_network:
             raise ValueError(
                 "scheduler: without TLS, whoever reaches it can run code on the learner and the workers. "
                 "Use tls://, or set trusted_network."
@@ -243,12 +242,8 @@ class Pool(Settings):
         return expand_variables(self.scheduler or "")
 
     @property
-    def remote_host(self) -> str | None:
-        host = urlsplit(self.address).hostname
-        try:
-            return None if host in (None, "localhost") or ip_address(str(host)).is_loopback else host
-        except ValueError:
-            return host
+    def host(self) -> str | None:
+        return urlsplit(self.address).hostname
 
 
 class Links(Settings):
@@ -396,8 +391,8 @@ class Echo2Settings(PipelineSettings):
             faults.append(f"workers: at most {MOST_LOCAL_WORKERS} are started here. For more, give pool.scheduler.")
         if self.trials and self.trials.steps < (least := self.staleness.bound + 1 + 2 * self.staleness.period):
             faults.append(f"trials.steps: expected {least} at least, for two snapshots after the warm-up.")
-        host = urlsplit(self.pool.address).hostname  # even one on loopback may have workers elsewhere
-        if self.restricted and host and host not in {each.lower().strip("[]") for each in self.approved_endpoints}:
+        host = self.pool.host  # even one on loopback may have workers elsewhere
+        if self.restricted and host and not is_approved(host, self.approved_endpoints):
             faults.append(
                 f"pool.scheduler: the prompts are restricted, and would go to the workers of {host}. If your data use "
                 f"agreement allows that, add {host} to approved_endpoints. Otherwise remove the scheduler."

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from studyline.evidence.intervals import student_mean
 from studyline.evidence.results import Claim, Estimate, Metric
@@ -26,8 +27,9 @@ def utilisation_of(record: Record) -> Estimate:
     return found.model_copy(update={"low": found.low and max(found.low, 0), "high": found.high and min(found.high, 1)})
 
 
-def step_time(record: Record) -> Estimate:
-    return student_mean(np.array(list(map(step_seconds, record.periods()))))
+def _step_times(record: Record) -> NDArray[np.float64]:
+    """Of each period."""
+    return np.array([step_seconds(period) for period in record.periods()])
 
 
 def judge_training(found: Findings, price: float) -> Judged:
@@ -35,7 +37,7 @@ def judge_training(found: Findings, price: float) -> Judged:
     for arm, records in found.records.items():
         costs = np.array([each.cost(0, each.updates[-1].ended, price) for each in records])
         metrics[f"{arm}.cost"] = student_mean(costs).as_metric(f"{ARMS[arm]}: the cost of a whole run")
-        metrics[f"{arm}.step_s"] = step_time(records[0]).as_metric(f"{ARMS[arm]}: seconds a step")
+        metrics[f"{arm}.step_s"] = student_mean(_step_times(records[0])).as_metric(f"{ARMS[arm]}: seconds a step")
     timings, ages = Timings(first), [age for each in first.updates for age in each.staleness]
     plain = {
         "update_s": (timings.update_s, "The learner's seconds for a step"),
@@ -59,12 +61,12 @@ def judge_capacity(trials: dict[str, Record], links: Links, margin: float) -> Ju
         return {}, [Claim.untestable(each, lacks="runs at chosen capacities: add trials") for each in (busy, faithful)]
     metrics, errors = dict[str, Metric](), {}
     for name, each in timings.items():
-        measured, simulated = step_time(each.record), each.simulated_step_s(links)
-        errors[name] = student_mean(np.array(list(map(step_seconds, each.record.periods()))) / simulated - 1)
+        measured, simulated = _step_times(each.record), each.simulated_step_s(links)
+        errors[name] = student_mean(measured / simulated - 1)
         metrics |= {
             f"{name}.capacity": Estimate(value=each.capacity).as_metric("Measured rate over the rule's least"),
             f"{name}.utilisation": utilisation_of(each.record).as_metric("The learner's"),
-            f"{name}.step_s": measured.as_metric("Measured seconds a step"),
+            f"{name}.step_s": student_mean(measured).as_metric("Measured seconds a step"),
             f"{name}.simulated_step_s": Estimate(value=simulated).as_metric("Simulated seconds a step"),
         }
     nearest = min(swept.values(), key=lambda each: abs(each.capacity - margin))

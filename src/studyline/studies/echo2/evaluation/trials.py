@@ -47,13 +47,11 @@ class Timings:
     @property
     def workers(self) -> list[Candidate]:
         """Those that were active for most of the time."""
-        record, steady = self.record, self.record.steady()
+        record, steady, rates = self.record, self.record.steady(), self.record.rates()
         active = record.active(steady[0].asked, steady[-1].ended)
-        usual = max(active[name] for name in record.rates()) / 2
+        usual = max(active[name] for name in rates) / 2
         return [
-            Candidate(name, record.prices[name], rate)
-            for name, rate in sorted(record.rates().items())
-            if active[name] >= usual
+            Candidate(name, record.prices[name], rate) for name, rate in sorted(rates.items()) if active[name] >= usual
         ]
 
     @property

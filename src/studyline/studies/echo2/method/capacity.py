@@ -39,10 +39,8 @@ def activate(
 
     Those whose jobs would come late are the last resort, the fastest first.
     """
-    ranked, rate = (
-        sorted(candidates, key=lambda each: (each.price / each.rate if is_timely(each) else math.inf, -each.rate)),
-        0.0,
-    )
+    ranked = sorted(candidates, key=lambda each: (each.price / each.rate if is_timely(each) else math.inf, -each.rate))
+    rate = 0.0
     for count, candidate in enumerate(ranked, 1):
         if (rate := rate + candidate.rate) >= needed(count):
             return ranked[:count]

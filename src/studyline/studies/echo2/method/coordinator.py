@@ -53,9 +53,8 @@ class Coordinator:
     def __init__(self, fleet: Reachable, deployment: Deployment, order: Order, record: Record, say: Say) -> None:
         self.deployment, self.order, self.record, self._say = deployment, order, record, say
         self.crew = Crew(fleet, deployment.pool, deployment.workers, deployment.links, self._note)
-        jobs_per_step = record.rollouts_per_step // record.rollouts_per_job
         self.buffer = Buffer[list[Group]](
-            deployment.staleness, jobs_per_step, order.training.steps, len(record.updates)
+            deployment.staleness, record.jobs_per_step, order.training.steps, len(record.updates)
         )
         self.buffer.produced, self.buffer.consumed = record.jobs["produced"], record.jobs["consumed"]
         self.buffer.dropped = record.jobs["dropped"] + record.jobs["queued"]  # those died with the learner

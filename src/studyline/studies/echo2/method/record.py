@@ -61,6 +61,10 @@ class Record:
     notes: list[str] = field(default_factory=list)
     """On workers that were lost, and the like."""
 
+    @property
+    def jobs_per_step(self) -> int:
+        return self.rollouts_per_step // self.rollouts_per_job
+
     def cost(self, start: float, end: float, learner_price: float) -> float:
         """A worker is paid while it is active, also when it has nothing to do."""
         hired = sum(self.prices[worker] * seconds for worker, seconds in self.active(start, end).items())

@@ -35,7 +35,7 @@ class OwnRollouts:
 
     def take(self) -> list[Group]:
         record, order = self._record, self._order
-        step, count = len(record.updates), record.rollouts_per_step // record.rollouts_per_job
+        step, count = len(record.updates), record.jobs_per_step
         record.jobs["produced"] = record.jobs["consumed"] = (step + 1) * count
         jobs = list(map(order.job_at, range(step * count, (step + 1) * count)))
         together = max(1, order.training.rollouts_per_pass // record.rollouts_per_job)
