@@ -2,7 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 # pip picks the platform's own build of torch, so torch and CUDA stay out of the lock file.
 TORCH := torch==2.13.0
-INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements.lock
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements.lock \
+	--excludes requirements.excluded
 # In the order of the files, which ends with the quick ones.
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 APT := $(if $(filter 0,$(shell id -u)),,sudo) apt-get
@@ -57,7 +58,7 @@ benchmark: .venv/.dev
 
 lock: .venv/.torch
 	echo "$(TORCH)" | $(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
-		--constraint - --quiet --no-header --no-annotate --output-file requirements.lock
+		--constraint - --excludes requirements.excluded --quiet --no-header --no-annotate --output-file requirements.lock
 	grep -Ev '^(torch==|triton==|nvidia-[^m]|cuda-)' requirements.lock > requirements.lock.new
 	mv requirements.lock.new requirements.lock
 

@@ -17,6 +17,11 @@ def from_png(png: bytes) -> NDArray[np.uint8]:
     return np.atleast_3d(np.asarray(Image.open(BytesIO(png))))
 
 
+def squared(pixels: NDArray[np.uint8], side: int) -> NDArray[np.uint8]:
+    """The whole picture, stretched to a square."""
+    return np.asarray(Image.fromarray(pixels).resize((side, side), Image.Resampling.BILINEAR))
+
+
 def tiled(pictures: NDArray[np.uint8], columns: int) -> NDArray[np.uint8]:
     """Row by row, with white lines between them."""
     padded = np.pad(pictures, ((0, -len(pictures) % columns), (0, 1), (0, 1), (0, 0)), constant_values=255)

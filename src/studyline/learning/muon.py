@@ -39,15 +39,18 @@ class Muon(torch.optim.Optimizer):
         steps = orthogonal(gradients.lerp(state["momentum"].lerp_(gradients, 1 - _MOMENTUM), _MOMENTUM))
         if layers[0].ndim > 1:
             torch._foreach_mul_(layers, 1 - rate * _WEIGHT_DECAY)
-        size = rate * _STEP_RMS * max(steps.shape[1:]) ** 0.5
+        size = rate * _STEP_RMS * max(steps.shape[-2:]) ** 0.5
         torch._foreach_sub_([_rows(each) for each in layers], list(steps), alpha=size)
 
 
 def _rows(weights: Tensor) -> Tensor:
-    """A view with a row for each output. A convolution's weights must be stored with their channels last."""
+    """A view with a row for each output. A convolution's weights must be stored with their channels last.
+
+    Three axes are a stack of matrices, such as an ensemble's, and each takes its own step.
+    """
     if weights.ndim == 4:
         return weights.permute(0, 2, 3, 1).view(len(weights), -1)
-    return weights if weights.ndim == 2 else weights.view(1, -1)
+    return weights if weights.ndim in (2, 3) else weights.view(1, -1)
 
 
 def orthogonal(matrix: Tensor) -> Tensor:

@@ -22,3 +22,9 @@ def scheduled(optimiser: torch.optim.Optimizer, steps: int) -> Any:
         return min(1, (step + 1) / (_WARM_UP * steps)) * (1 + math.cos(math.pi * step / steps)) / 2
 
     return [optimiser], [{"scheduler": torch.optim.lr_scheduler.LambdaLR(optimiser, factor), "interval": "step"}]
+
+
+def in_epochs(steps: int, most: int) -> tuple[list[int], int]:
+    """The steps of an epoch, and the number of epochs, for a fit in which each step draws its own batch."""
+    epochs = math.ceil(steps / most)
+    return list(range(math.ceil(steps / epochs))), epochs

@@ -14,9 +14,19 @@ FILES_ONLY: dict[str, Any] = {"local_files_only": True, "trust_remote_code": Fal
 
 
 def load_network(
-    kind: Any, folder: Path | None, config: Any, dtype: Any, attention: str | None = None, **more: Any
+    kind: Any,
+    folder: Path | None,
+    config: Any,
+    dtype: Any,
+    attention: str | None = None,
+    unused: str | None = None,
+    **more: Any,
 ) -> Any:
-    """`kind` is a class of transformers'. In place of a folder, give a `state_dict`."""
+    """`kind` is a class of transformers'. In place of a folder, give a `state_dict`.
+
+    Args:
+        unused: How the names of weights begin that the files may lack.
+    """
     network, found = kind.from_pretrained(
         folder,
         config=config,
@@ -28,8 +38,8 @@ def load_network(
         **FILES_ONLY,
         **more,
     )
-    if found["missing_keys"]:  # they would be left random
-        raise ValueError(f"Its weights lack {min(found['missing_keys'])}.")
+    if missing := [name for name in found["missing_keys"] if not (unused and name.startswith(unused))]:
+        raise ValueError(f"Its weights lack {min(missing)}.")  # they would be left random
     return network
 
 

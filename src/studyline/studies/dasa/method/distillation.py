@@ -13,14 +13,14 @@ from torch import Tensor
 
 from studyline.kept import NOTHING_KEPT, Kept
 from studyline.learning.fit import fit
-from studyline.learning.schedule import scheduled
+from studyline.learning.schedule import in_epochs, scheduled
 from studyline.settings import Compute
 from studyline.studies.dasa.data.clips import Clips
 from studyline.studies.dasa.method.codec import fold
 from studyline.studies.dasa.method.crops import Crops, below
 from studyline.studies.dasa.method.model import VideoModel
 from studyline.studies.dasa.method.rollout import LEVELS, Rollout, motion_of
-from studyline.studies.dasa.method.training import denoising_loss, in_epochs, noised
+from studyline.studies.dasa.method.training import EPOCH, denoising_loss, noised
 from studyline.studies.dasa.settings import Distillation, Training
 
 _REAL_CHUNKS, _MOST_OWN_CHUNKS = 2, 2
@@ -38,7 +38,7 @@ def distil(
 ) -> tuple[VideoModel, list[float]]:
     """A student that runs with the teacher's thresholds, and each epoch's loss."""
     module = _Distilling(teacher, Crops(clips.of("training"), teacher.network.shape.chunk), training, distillation)
-    return module.student, fit(module, *in_epochs(distillation.steps), seed, compute, kept, "distilling")
+    return module.student, fit(module, *in_epochs(distillation.steps, EPOCH), seed, compute, kept, "distilling")
 
 
 def matching_loss(made: Tensor, real: Tensor, fake: Tensor, weights: Tensor) -> Tensor:
@@ -85,7 +85,7 @@ class _Distilling(lightning.LightningModule):
         return loss
 
     def configure_optimizers(self) -> Any:
-        rate, (steps, epochs) = self.plan.learning_rate, in_epochs(self.plan.steps)
+        rate, (steps, epochs) = self.plan.learning_rate, in_epochs(self.plan.steps, EPOCH)
         groups: list[dict[str, Any]] = [
             {"params": self.student.parameters()},
             {"params": self.critic.parameters(), "lr": _CRITIC_RATE * rate},

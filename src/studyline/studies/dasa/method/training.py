@@ -10,7 +10,7 @@ from torch import Tensor
 from studyline.kept import NOTHING_KEPT, Kept
 from studyline.learning.fit import fit, repeatable
 from studyline.learning.muon import Muon
-from studyline.learning.schedule import scheduled
+from studyline.learning.schedule import in_epochs, scheduled
 from studyline.settings import Compute
 from studyline.studies.dasa.data.clips import Clips
 from studyline.studies.dasa.method.codec import fold
@@ -19,7 +19,7 @@ from studyline.studies.dasa.method.model import VideoModel
 from studyline.studies.dasa.method.rollout import LEVELS, Rollout
 from studyline.studies.dasa.settings import Network, Training
 
-_EPOCH, _WHOLE_EVERY = 20, 4
+EPOCH, _WHOLE_EVERY = 20, 4
 _ROOT_WEIGHT, _FAINT = 0.3, 0.01
 _OWN_HISTORY = 0.25  # of the chunks are followed as the model made them, so that it learns to mend its own faults
 _LOWEST, _HIGHEST = LEVELS[-1] / 4, LEVELS[0] * 1.25
@@ -33,13 +33,7 @@ def train(
         model = VideoModel(clips.form, network)
         model.codec.fit(clips.of("training"))
     module = _Teacher(model, Crops(clips.of("training"), network.chunk), training)
-    return model, fit(module, *in_epochs(training.steps), seed, compute, kept)
-
-
-def in_epochs(steps: int) -> tuple[list[int], int]:
-    """The steps of an epoch, and the number of epochs. A step draws its own batch."""
-    epochs = math.ceil(steps / _EPOCH)
-    return list(range(math.ceil(steps / epochs))), epochs
+    return model, fit(module, *in_epochs(training.steps, EPOCH), seed, compute, kept)
 
 
 def noised(clean: Tensor) -> tuple[Tensor, Tensor]:
@@ -77,5 +71,5 @@ class _Teacher(lightning.LightningModule):
         return torch.stack(losses).mean()
 
     def configure_optimizers(self) -> Any:
-        steps, epochs = in_epochs(self.plan.steps)
+        steps, epochs = in_epochs(self.plan.steps, EPOCH)
         return scheduled(Muon(self.model.parameters(), self.plan.learning_rate), len(steps) * epochs)

@@ -1,0 +1,210 @@
+"""Tokamak shots: from tables with a row for each time or for each value, and from the HDF5 layout of offline RL."""
+
+import pickle
+import re
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from studyline.errors import InputError, listing, missing_extra, rows_phrase
+from studyline.hashing import files_under
+from studyline.sources.frames import TableLike, as_table
+from studyline.sources.names import fold_name
+from studyline.sources.settings import TableFormat
+from studyline.sources.table import ROW, Table
+
+Values = NDArray[np.float64]
+MOST_CHANNELS, MOST_VALUES = 5000, 500_000_000
+_TABLES = (".csv", ".tsv", ".txt", ".gz", ".parquet", ".pq", ".xlsx")
+_HDF5, _NAMES, _DIRTY_STEPS = (".hdf5", ".h5"), "info.pkl", 5
+_KEYS = {
+    "shot": ("shot", "shotnum", "shot_number", "shot_id", "pulse", "discharge"),
+    "time": ("time", "t", "time_s", "time_ms"),
+    "signal": ("signal", "name", "variable", "quantity"),
+    "value": ("value",),
+    "position": ("rho", "rho_norm", "psi_n", "radius", "channel", "component"),
+}
+_PLACED = re.compile(r"(.+?)(?:[_ ]*(?:component|rho|ch)[_ =]*|[_ @]+|\[)(-?\d+(?:[.,]\d+)?)\]?", re.IGNORECASE)
+
+
+class Channel(NamedTuple):
+    """A scalar, or one place of a profile."""
+
+    signal: str
+    position: float | None = None
+
+    @classmethod
+    def named(cls, column: str) -> "Channel":
+        """As in `te_0.25`, `te[3]` or `rotation_component1`."""
+        placed = _PLACED.fullmatch(column)
+        return cls(placed[1], float(placed[2].replace(",", "."))) if placed else cls(column)
+
+    def __str__(self) -> str:
+        return self.signal if self.position is None else f"{self.signal}_{self.position:g}"
+
+
+Shot = dict[Channel, tuple[Values, Values]]
+"""Each channel's rising times and its values, which are NaN where they are missing."""
+
+
+def read_shots(
+    source: TableLike, signals: Collection[str] | None, form: TableFormat | None = None, restricted: bool = False
+) -> dict[str, Shot]:
+    """By their numbers. Signals are spelt as they were asked for; with None, all are read."""
+    wanted = None if signals is None else {fold_name(name): name for name in signals}
+    shots: dict[str, Shot] = {}
+    for origin in _files(Path(source)) if isinstance(source, Path | str) else [source]:
+        if isinstance(origin, Path) and origin.suffix.lower() in _HDF5:
+            where, pieces = origin.name, _from_hdf5(origin, wanted)
+        else:
+            table = as_table(origin, form, [name for names in _KEYS.values() for name in names])
+            where, pieces = table.name, _from_table(table, wanted, restricted)
+        for name, channel, times, values in pieces:
+            if channel in (shot := shots.setdefault(name, {})):
+                raise InputError(f"{where}: a shot has '{channel}' twice, here or in another file. Remove one.")
+            shot[channel] = times, values
+    return shots
+
+
+def _files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    files = list(files_under(path).values())
+    if (path / "full.hdf5").is_file():
+        return [path / "full.hdf5"]
+    if tables := [file for file in files if file.suffix.lower() in _TABLES]:
+        return tables
+    raise InputError(f"{path}: expected tables of shots, or full.hdf5.")
+
+
+def _chosen(channel: Channel, wanted: dict[str, str] | None) -> Channel | None:
+    """A name such as `gas_1` is a scalar's if it is asked for whole."""
+    if wanted is None:
+        return channel
+    if whole := wanted.get(fold_name(str(channel))):
+        return Channel(whole)
+    return Channel(name, channel.position) if (name := wanted.get(fold_name(channel.signal))) else None
+
+
+def _columns(names: Iterable[str], wanted: dict[str, str] | None) -> dict[str, Channel]:
+    whole = {name: Channel(wanted[fold_name(name)]) for name in names if wanted and fold_name(name) in wanted}
+    found = {name: whole.get(name) or _chosen(Channel.named(name), wanted) for name in names}
+    return {name: channel for name, channel in found.items() if channel}
+
+
+_Pieces = Iterator[tuple[str, Channel, Values, Values]]
+
+
+def _from_table(table: Table, wanted: dict[str, str] | None, restricted: bool) -> _Pieces:
+    keys = {key: next(filter(table.has, names), None) for key, names in _KEYS.items()}
+    shot, time = keys["shot"] or "shot", keys["time"] or "time"
+    is_long = keys["signal"] and keys["value"]
+    places = [keys["position"]] if keys["position"] else []
+    taken = {fold_name(name) for name in (shot, time, *places)}
+    others = [name for name in table.columns if fold_name(name) not in taken]
+    columns = {} if is_long else _columns([name for name in others if wanted or table.is_numeric(name)], wanted)
+    signal = [str(keys["signal"])] if is_long else []
+    numbers = [str(keys["value"])] if is_long else list(columns)
+    rows = table.select(identifiers=[shot], texts=signal, numbers=[time, *places, *numbers], restricted=restricted)
+    table.refuse_blanks(rows, [shot, time, *signal])
+    if rows.select(pl.struct(*signal, *places, pl.lit(0)).n_unique()).item() * len(numbers) > MOST_CHANNELS:
+        raise InputError(f"{table.name}: more than {MOST_CHANNELS:,} channels. Put each profile on fixed radii.")
+    rows = rows.unique(pl.exclude(ROW), keep="first")
+    if repeated := sorted(rows.filter(pl.struct(shot, time, *signal, *places).is_duplicated())[ROW]):
+        raise InputError(f"{table.name}, {rows_phrase(repeated)}: two values for one shot and time. Keep one.")
+    scalars = _scalars(rows, [shot, time], numbers) if places and not is_long else set()
+    given: set[tuple[str, str]] = set()
+    for (name, *more), own in rows.sort(shot, time).group_by(shot, *signal, *places, maintain_order=True):
+        position = more[-1] if places else None
+        if is_long:
+            channel = Channel.named(more[0]) if position is None else Channel(more[0], position)
+            found = {numbers[0]: _chosen(channel, wanted)}
+        else:
+            found = {
+                column: channel if position is None or column in scalars else Channel(channel.signal, position)
+                for column, channel in columns.items()
+            }
+        for column, chosen in found.items():
+            if chosen and own[column].count() and not (column in scalars and (name, column) in given):
+                given.add((name, column))
+                yield name, chosen, own[time].to_numpy(), own[column].to_numpy()
+
+
+def _scalars(rows: pl.DataFrame, keys: list[str], columns: list[str]) -> set[str]:
+    """In a table with a row for each radius, the columns that repeat one value over the radii."""
+    counts = rows.group_by(keys).agg(pl.col(columns).drop_nulls().n_unique())
+    return {column for column in columns if (counts[column] <= 1).all()}
+
+
+def _from_hdf5(file: Path, wanted: dict[str, str] | None) -> _Pieces:
+    arrays, names = _hdf5_arrays(file), _space_names(file.with_name(_NAMES))
+    shots, times = arrays["shotnum"].ravel(), arrays["time"].ravel()
+    for kind, space in (("states", "state_space"), ("actuators", "actuator_space")):
+        if not arrays[kind].shape == arrays[f"next_{kind}"].shape == (len(times), len(names[space])):
+            raise InputError(f"{file.name}: expected `{kind}` to have a row for each time, and the columns of {space}.")
+    if len(shots) != len(times) or not len(times):
+        raise InputError(f"{file.name}: expected a `shotnum` and a `time` for each of one or more rows.")
+    states, changes = arrays["states"], arrays["next_states"]
+    if np.nanmedian(np.abs(changes[:-1] - states[1:])) < np.nanmedian(np.abs(states[:-1] + changes[:-1] - states[1:])):
+        raise InputError(f"{file.name}: expected `next_states` to hold differences, and it holds states. Subtract.")
+    # `actuators` led to a row's state. What is commanded from then on is their sum with the change.
+    values = np.hstack([states, arrays["actuators"] + arrays["next_actuators"]])
+    known = [*names["state_space"], *names["actuator_space"]]
+    order = np.lexsort((times, shots))
+    for rows in np.split(order, np.flatnonzero(np.diff(shots[order])) + 1):
+        if len(clean := rows[_DIRTY_STEPS:]):
+            own_times, own_values = times[clean].astype(float), values[clean].astype(float)
+            for name, channel in _columns(known, wanted).items():
+                yield str(int(shots[clean[0]])), channel, own_times, own_values[:, known.index(name)]
+
+
+def _hdf5_arrays(file: Path) -> dict[str, NDArray[Any]]:
+    try:
+        import h5py
+    except ModuleNotFoundError:
+        raise InputError(f"{file.name}: {missing_extra('h5py', 'plasma')}") from None
+
+    names = ("states", "next_states", "actuators", "next_actuators", "shotnum", "time")
+    try:
+        with h5py.File(file, "r", locking=False) as opened:
+            if absent := [name for name in names if not isinstance(opened.get(name), h5py.Dataset)]:
+                raise InputError(f"{file.name}: it lacks {listing(absent, 6)}. It has {listing(list(opened), 10)}.")
+            if sum(opened[name].size for name in names) > MOST_VALUES:
+                raise InputError(f"{file.name}: more than {MOST_VALUES:,} values. Save fewer shots.")
+            return {name: opened[name][()] for name in names}
+    except OSError:
+        raise InputError(
+            f"{file.name}: cannot be read. It is absent, cut off or no HDF5 file. Copy it again."
+        ) from None
+
+
+class _Inert(dict[Any, Any]):
+    """Stands for every class and function that a pickle names, so that loading it runs none of them."""
+
+    def __init__(self, *arguments: Any) -> None: ...
+
+    def __call__(self, *arguments: Any) -> "_Inert":
+        return self
+
+    def __setstate__(self, state: Any) -> None: ...
+
+
+class _PlainUnpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        return _Inert
+
+
+def _space_names(file: Path) -> dict[str, list[str]]:
+    try:
+        with file.open("rb") as opened:
+            info = _PlainUnpickler(opened).load()
+        names = {key: list(info[key]) for key in ("state_space", "actuator_space")}
+    except (OSError, EOFError, pickle.UnpicklingError, AttributeError, LookupError, TypeError, ValueError):
+        names = {}
+    if not names or not all(each and all(isinstance(name, str) for name in each) for each in names.values()):
+        raise InputError(f"{file}: expected a dictionary with plain lists of names as state_space and actuator_space.")
+    return names

@@ -1,0 +1,1 @@
+from .method.policy import Policy as Policy

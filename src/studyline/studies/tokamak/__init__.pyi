@@ -1,0 +1,1 @@
+from .method.controller import Controller as Controller

@@ -1,0 +1,101 @@
+"""Shots as they are stored: a row for each control step, in the files' units."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from safetensors.numpy import load_file, save_file
+
+from studyline.evidence.rules import Rule, Suite
+from studyline.sources.shots import Channel, Values
+from studyline.stored import load_json, save_json
+
+PARTS = ("training", "validation", "test")
+ROLES = ("state", "actuators", "replayed", "realtime")
+Rows = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The channels of each role."""
+
+    state: tuple[Channel, ...]
+    actuators: tuple[Channel, ...]
+    replayed: tuple[Channel, ...]
+    realtime: tuple[Channel, ...]
+    measures: dict[str, str]
+    """The signal of the state that each real-time one measures."""
+    step: float
+
+    @property
+    def has_realtime(self) -> bool:
+        return self.realtime != self.state
+
+    def of(self, signal: str) -> list[int]:
+        """Its places in the state."""
+        return [place for place, channel in enumerate(self.state) if channel.signal == signal]
+
+    def ideal_reading(self) -> Values:
+        """State × real-time channels: what diagnostics without any fault would show."""
+        matrix = np.zeros((len(self.state), len(self.realtime)))
+        for column, channel in enumerate(self.realtime):
+            places = self.of(self.measures[channel.signal])
+            radii = [self.state[each].position or 0 for each in places]
+            matrix[places, column] = [np.interp(channel.position or 0, radii, row) for row in np.eye(len(places))]
+        return matrix
+
+
+@dataclass(frozen=True)
+class Discharges:
+    layout: Layout
+    table: pl.DataFrame
+    """Each shot's `name`, `part`, `length` and `start` time."""
+    state: Values
+    actuators: Values
+    """What was commanded from this step to the next."""
+    replayed: Values
+    realtime: Values
+    """NaN where nothing arrived."""
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        layout, table = load_json(folder / "layout.json", Layout), pl.read_parquet(folder / "shots.parquet")
+        return cls(layout, table, **load_file(folder / "steps.safetensors"))
+
+    def save(self, folder: Path) -> None:
+        save_json(folder / "layout.json", self.layout)
+        self.table.write_parquet(folder / "shots.parquet")
+        save_file({role: np.ascontiguousarray(getattr(self, role)) for role in ROLES}, folder / "steps.safetensors")
+
+    def shots(self, *parts: str) -> pl.DataFrame:
+        """With the `first` row of each."""
+        located = self.table.with_columns(first=pl.col("length").cum_sum() - pl.col("length"))
+        return located.filter(pl.col("part").is_in(parts))
+
+    def rows(self, *parts: str) -> Rows:
+        return np.flatnonzero(np.repeat(self.table["part"].is_in(parts).to_numpy(), self.table["length"]))
+
+
+def suite(discharges: Discharges) -> Suite:
+    rows = discharges.rows("training")
+    frame = pl.concat(
+        pl.DataFrame(
+            {
+                "name": list(map(str, getattr(discharges.layout, role))),
+                "moves": (np.ptp(values, axis=0) > 0).astype(int) if role == "actuators" else 1,
+                "arrived": np.isfinite(values).mean(0),
+            },
+            schema_overrides={"moves": pl.Int64},
+        )
+        for role in ("actuators", "realtime")
+        for values in [getattr(discharges, role)[rows]]
+    )
+    rules = [
+        Rule("moves", "actuators that vary in the training shots", "Its effect cannot be learnt. Remove it.", low=1),
+        Rule("arrived", "values in a tenth of the steps", "Remove the channel, or lengthen `step`.", low=0.1),
+        Rule("arrived", "values in most steps", "The last one is held meanwhile.", low=0.5, blocking=False),
+    ]
+    return Suite("The shots", frame, rules).naming(pl.col("name"))
