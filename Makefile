@@ -54,6 +54,8 @@ benchmark: .venv/.dev
 	$(BIN)/python benchmarks/egca.py
 	$(BIN)/python benchmarks/dasa.py
 	$(BIN)/python benchmarks/eenas.py
+	$(BIN)/python benchmarks/e0.py
+	$(BIN)/python benchmarks/tokamak.py
 	$(BIN)/python benchmarks/operation.py
 
 lock: .venv/.torch

@@ -45,7 +45,7 @@ class LeRobot:
             self._info = json.loads(file.read_text(encoding="utf-8-sig"))
             self.rate, self.version = float(self._info["fps"]), str(self._info["codebase_version"])[:2]
             self._kinds = {name: feature["dtype"] for name, feature in self._info["features"].items()}
-            self.frames = int(self._info["total_frames"])
+            self.frames, self.count = int(self._info["total_frames"]), int(self._info["total_episodes"])
         if self.version not in _VERSIONS:
             raise InputError(f"{folder.name}: expected version 2 or 3 of LeRobot's layout. Convert it with LeRobot.")
         self.cameras = [name for name, kind in self._kinds.items() if kind in _PICTURES]

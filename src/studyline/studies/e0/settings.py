@@ -16,7 +16,7 @@ Steps = Annotated[int, Field(ge=1, le=1000)]
 WORLDS: dict[str, dict[str, Any]] = {
     "pusht": {"id": "gym_pusht:gym_pusht/PushT-v0", "steps": 300},
     "errands": {
-        "id": "studyline.studies.e0.data.errands:Errands-v0",
+        "id": "studyline/Errands-v0",
         "steps": 40,
         "score": "success",
         "tasks": [
@@ -25,7 +25,7 @@ WORLDS: dict[str, dict[str, Any]] = {
         ],
     },
     "metaworld": {
-        "id": "studyline.studies.e0.data.meta_world:MetaWorld-v0",
+        "id": "studyline/MetaWorld-v0",
         "steps": 150,
         "score": "success",
         "film": False,
@@ -157,8 +157,8 @@ class Sampling(Settings):
     """How a trained network is run. A change here trains nothing."""
 
     sampler: Literal["paper", "ancestral"] = "paper"
-    """For the `e0` head. `paper` takes the likeliest tokens and noises them afresh. `ancestral` draws them, and steps
-    by the exact posterior."""
+    """`paper` takes the likeliest tokens and noises them afresh. `ancestral` draws them, and steps by the exact
+    posterior. Masked diffusion takes or draws its tokens likewise. The released variant has its own sampler."""
     steps: Steps = 10
     """Of denoising."""
     execute: int = Field(8, ge=1)

@@ -175,13 +175,18 @@ class Training(Settings):
     """That of the squared changes of the commands."""
 
 
+class Baselines(Settings):
+    """Those that are trained."""
+
+    stack: int = Field(8, ge=2, le=100)
+    """The steps that frame stacking sees."""
+
+
 class Evaluation(Settings):
     """The comparison. Every controller meets the same shots, targets and noise."""
 
     shots: int = Field(100, ge=2)
     """The most that are scored, and the most that tune PI."""
-    stack: int = Field(8, ge=2, le=100)
-    """The steps that the frame-stacking baseline sees."""
     tunings: int = Field(120, ge=4)
     """The sets of gains that are tried for PI."""
     weakened: str | None = None
@@ -212,5 +217,6 @@ class TokamakSettings(PipelineSettings):
     conversion: Conversion = Conversion()
     latent: Latent = Latent()
     training: Training = Training()
+    baselines: Baselines = Baselines()
     evaluation: Evaluation = Evaluation()
     report: Report = Report()

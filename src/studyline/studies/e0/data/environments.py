@@ -1,20 +1,23 @@
 """Any Gymnasium environment, with its observations under the data set's names."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 from studyline.errors import InputError, suggestion
 from studyline.studies.e0.data.episodes import Layout
-from studyline.studies.e0.settings import Environment, Task
+from studyline.studies.e0.data.errands import Errands
+from studyline.studies.e0.settings import WORLDS, Environment, Task
 
 
 def make(environment: Environment, task: Task, *, filmed: bool = False) -> gymnasium.Env[Any, Any]:
     options = environment.options | task.options | ({"render_mode": "rgb_array"} if filmed else {})
     try:
-        world = gymnasium.make(environment.id, environment.steps, disable_env_checker=True, **options)
+        world = gymnasium.make(_found(environment.id), environment.steps, disable_env_checker=True, **options)
     except (gymnasium.error.Error, ImportError, TypeError, ValueError, KeyError) as error:
         raise InputError(
             f"environment: {environment.id} cannot be made. {' '.join(str(error).split())[:400]}"
@@ -22,6 +25,14 @@ def make(environment: Environment, task: Task, *, filmed: bool = False) -> gymna
     if not isinstance(world.action_space, gymnasium.spaces.Box):
         raise InputError(f"environment: expected continuous actions, and {environment.id} has {world.action_space}.")
     return world
+
+
+def _found(name: str) -> EnvSpec | str:
+    if name == WORLDS["metaworld"]["id"]:
+        from studyline.studies.e0.data.meta_world import MetaWorld  # MuJoCo is slow to load
+
+        return EnvSpec(name, partial(MetaWorld))
+    return EnvSpec(name, partial(Errands)) if name == WORLDS["errands"]["id"] else name
 
 
 def renamed(observation: Any, keys: Mapping[str, str]) -> Any:

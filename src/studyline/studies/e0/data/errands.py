@@ -65,6 +65,3 @@ def _draw(
 ) -> NDArray[np.uint8]:
     picture[np.square(_PIXELS - centre).sum(-1) < radius**2] = colour
     return picture
-
-
-gymnasium.register("Errands-v0", f"{__name__}:Errands")

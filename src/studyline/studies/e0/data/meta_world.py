@@ -4,8 +4,8 @@ import warnings
 from typing import Any, ClassVar
 
 import gymnasium
-import metaworld
 import numpy as np
+from metaworld.env_dict import ALL_V3_ENVIRONMENTS_GOAL_OBSERVABLE
 from metaworld.policies import ENV_POLICY_MAP
 from numpy.typing import NDArray
 
@@ -18,8 +18,9 @@ class MetaWorld(gymnasium.Env[NDArray[np.float64], NDArray[np.float32]]):
     metadata: ClassVar = {"render_modes": ["rgb_array"], "render_fps": 80}  # type: ignore[misc]
 
     def __init__(self, task: str, render_mode: str | None = None) -> None:
-        self.render_mode, self._script = render_mode, ENV_POLICY_MAP[task]()
-        self._world = metaworld.ALL_V3_ENVIRONMENTS_GOAL_OBSERVABLE[f"{task}-goal-observable"](0, render_mode)
+        script: Any = ENV_POLICY_MAP[task]
+        world: Any = ALL_V3_ENVIRONMENTS_GOAL_OBSERVABLE[f"{task}-goal-observable"]
+        self.render_mode, self._script, self._world = render_mode, script(), world(seed=0, render_mode=render_mode)
         self._world._freeze_rand_vec, self._world.seeded_rand_vec = False, True
         self.action_space = self._world.action_space
         self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (_PRESENT,), np.float64)
@@ -43,6 +44,3 @@ class MetaWorld(gymnasium.Env[NDArray[np.float64], NDArray[np.float32]]):
     def expert(self) -> NDArray[np.float64]:
         with warnings.catch_warnings(action="ignore"):  # that its actions will be clipped
             return np.asarray(np.clip(self._script.get_action(self._whole.copy()), -1, 1))
-
-
-gymnasium.register("MetaWorld-v0", f"{__name__}:MetaWorld")

@@ -37,7 +37,7 @@ class PushT:
                 f"{file.name}: expected PushT's .npz file, with the arrays state, action and episode_ends, or the "
                 "folder of a LeRobot data set."
             ) from None
-        self.name, self.frames = file.name, int(self._ends[-1])
+        self.name, self.frames, self.count = file.name, int(self._ends[-1]), len(self._ends) - 1
         if (self._states.shape, self._actions.shape) != ((self.frames, 5), (self.frames, 2)) or any(
             np.diff(self._ends) <= 0
         ):

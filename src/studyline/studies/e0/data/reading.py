@@ -18,7 +18,7 @@ MOST_STEPS, MOST_IMAGE_BYTES = 20_000_000, 200_000_000_000
 
 
 def described(source: Demonstrations) -> str:
-    return "demonstrations" if isinstance(source, Files) else f"simulated demonstrations in {source.world}"
+    return "demonstrations" if isinstance(source, Files) else "simulated demonstrations"
 
 
 def open_data_set(path: Path) -> LeRobot | PushT:
@@ -64,7 +64,9 @@ def _with_parts(
             f"demonstrations: more than {MOST_STEPS:,} steps, or {MOST_IMAGE_BYTES // 10**9} GB of images. "
             "Lower `side`, or use fewer cameras or episodes."
         )
-    for episode in counter("reading", "episode", data_set.episodes([*state, ACTION], cameras, seen.side)):
+    for episode in counter(
+        "reading", "episode", data_set.episodes([*state, ACTION], cameras, seen.side), total=data_set.count
+    ):
         (part,) = drawn_parts([episode.name], split.validation, split.test)
         yield episode, part, False
         if mirror and part == "training":

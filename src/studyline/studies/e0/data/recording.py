@@ -24,7 +24,8 @@ def record(folder: Path, world_name: str, count: int) -> None:
     environment = Environment.model_validate(world_name)
     worlds = [make(environment, task) for task in environment.tasks]
     steps: list[dict[str, Any]] = []
-    places, frames = [], []
+    places: list[dict[str, Any]] = []
+    frames: list[np.ndarray] = []
     for number in counter("recording", "episode", range(count)):
         task, video = number % len(worlds), number // _EPISODES_IN_A_VIDEO
         seen, actions = _demonstrate(worlds[task], number)

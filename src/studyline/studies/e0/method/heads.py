@@ -9,9 +9,9 @@ from studyline.studies.e0.method.tokens import (
     READ,
     WRITTEN,
     Vocabulary,
+    chosen,
     cross_entropy,
     decoded,
-    drawn,
     one_hot,
     quantised,
 )
@@ -71,7 +71,10 @@ class Continuous(nn.Module):
 
 
 class Masked(nn.Module):
-    """Diffusion by masking. As in MaskGIT, tokens are drawn, and the surest are kept on a cosine schedule."""
+    """Diffusion by masking, on a cosine schedule.
+
+    Tokens are revealed in random order. MaskGIT's order, the surest first, did far worse in closed loop.
+    """
 
     def __init__(self, tokens: int, head: Head, shape: Network) -> None:
         super().__init__()
@@ -89,13 +92,10 @@ class Masked(nn.Module):
 
     def sample(self, context: Tensor, sampling: Sampling, generator: torch.Generator) -> Tensor:
         tokens = torch.zeros(len(context), self.tokens, dtype=torch.long, device=context.device)
-        shown = tokens.bool()
+        shown, order = tokens.bool(), noise(generator, *tokens.shape).argsort(1)
         for step in range(1, sampling.steps + 1):
-            logits = self.logits(context, tokens, shown)
-            tokens = tokens.where(shown, drawn(logits, generator))
-            sureness = (-cross_entropy(logits, tokens)).masked_fill(shown, math.inf)
-            count = max(step, round(self.tokens * (1 - math.cos(math.pi / 2 * step / sampling.steps))))
-            shown = shown.scatter(1, sureness.topk(min(count, self.tokens)).indices, True)
+            tokens = tokens.where(shown, chosen(self.logits(context, tokens, shown), sampling, generator))
+            shown = order < max(step, round(self.tokens * (1 - math.cos(math.pi / 2 * step / sampling.steps))))
         return decoded(tokens, self.bins)
 
 

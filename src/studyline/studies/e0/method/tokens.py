@@ -5,6 +5,8 @@ import math
 import torch
 from torch import Tensor, nn
 
+from studyline.studies.e0.settings import Sampling
+
 READ, WRITTEN = 8, 16
 """The numbers by which the trunk reads a token, and those from which its logits are made."""
 _GAIN = 4.0
@@ -23,7 +25,10 @@ def one_hot(tokens: Tensor, bins: int) -> Tensor:
     return torch.zeros(*tokens.shape, bins, device=tokens.device).scatter_(-1, tokens[..., None], 1)
 
 
-def drawn(logits: Tensor, generator: torch.Generator) -> Tensor:
+def chosen(logits: Tensor, sampling: Sampling, generator: torch.Generator) -> Tensor:
+    """The likeliest bins, or a draw."""
+    if sampling.sampler == "paper":
+        return logits.argmax(-1)
     below = torch.rand(*logits.shape[:-1], 1, generator=generator, device=logits.device)
     return (logits.softmax(-1).cumsum(-1) < below).sum(-1).clamp(max=logits.shape[-1] - 1)
 
@@ -36,6 +41,7 @@ class Vocabulary(nn.Module):
     """Bins as cosines of their place, so that what is learnt of one holds for its neighbours."""
 
     cosines: Tensor
+    gains: Tensor
 
     def __init__(self, bins: int) -> None:
         super().__init__()

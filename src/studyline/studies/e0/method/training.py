@@ -38,7 +38,13 @@ def chunks_at(episodes: Episodes, rows: Rows, horizon: int) -> Tensor:
 
 
 def train(
-    episodes: Episodes, design: Design, training: Training, seed: int, compute: Compute, kept: Kept = NOTHING_KEPT
+    episodes: Episodes,
+    design: Design,
+    training: Training,
+    seed: int,
+    compute: Compute,
+    kept: Kept = NOTHING_KEPT,
+    label: str = "training",
 ) -> tuple[ChunkNetwork, list[float]]:
     """The network, and each epoch's loss."""
     refuse_absent_columns(episodes.layout, design.observation, design.actions)
@@ -50,7 +56,7 @@ def train(
         network.frames.fit(states, chunks_at(episodes, some, design.actions.horizon))
         network.encoder.fit([episodes.layout.instructions[each] for each in np.unique(episodes.instructions[rows])])
     module = _Imitation(network, episodes, training)
-    return network, fit(module, *in_epochs(training.steps, EPOCH), seed, compute, kept)
+    return network, fit(module, *in_epochs(training.steps, EPOCH), seed, compute, kept, label)
 
 
 class _Imitation(lightning.LightningModule):

@@ -13,9 +13,9 @@ from studyline.studies.e0.method.tokens import (
     READ,
     WRITTEN,
     Vocabulary,
+    chosen,
     cross_entropy,
     decoded,
-    drawn,
     one_hot,
     quantised,
 )
@@ -59,17 +59,16 @@ class Tweedie(nn.Module):
         times = torch.arange(sampling.steps, device=context.device).view(-1, 1, 1, 1) / sampling.steps
         y = noise(generator, *shape)
         for tau, later in pairwise(times):
-            logits, epsilon = self.logits(context, y, tau), noise(generator, *shape)
+            tokens, epsilon = chosen(self.logits(context, y, tau), sampling, generator), noise(generator, *shape)
             if sampling.sampler == "paper":
-                y = noised(logits.argmax(-1), later, self.alpha, epsilon)
+                y = noised(tokens, later, self.alpha, epsilon)
             else:
-                y = _ancestral_step(y, self.alpha * one_hot(drawn(logits, generator), self.bins), tau, later, epsilon)
-        logits = self.logits(context, y, times[-1])
-        return decoded(logits.argmax(-1) if sampling.sampler == "paper" else drawn(logits, generator), self.bins)
+                y = _ancestral_step(y, self.alpha * one_hot(tokens, self.bins), tau, later, epsilon)
+        return decoded(chosen(self.logits(context, y, times[-1]), sampling, generator), self.bins)
 
 
 def _ancestral_step(y: Tensor, clean: Tensor, tau: Tensor, later: Tensor, epsilon: Tensor) -> Tensor:
-    """A draw of the less noisy y, given this one and the clean token. It keeps the part of the noise that they share."""
+    """A draw of the less noisy y, given this one and the clean token. It keeps the noise that the two share."""
     shared = (tau / (1 - tau)) / (later / (1 - later))
     earlier_noise = (y - tau * clean) / (1 - tau)
     return later * clean + (1 - later) * (shared * earlier_noise + (1 - shared**2).sqrt() * epsilon)

@@ -44,7 +44,8 @@ def _run(source: Simulated, shots: list[int]) -> tuple[Values, Values, Values]:
     low, high = np.array(list(SIMULATORS[source.simulator].actuators.values())).T
     plans = np.array([_levels(shot, source.steps, len(low)) for shot in shots])
     now, has_pi = plans[:, 0].clip(0, 1), np.array(shots) % _PI_EVERY == 0
-    machine, log = Machine(source, shots, low + (high - low) * now), []
+    machine = Machine(source, shots, low + (high - low) * now)
+    log: list[tuple[Values, Values, Values]] = []
     core = usual = machine.profiles[:, 0, 0]
     integral = now[:, 0]
     for wanted in plans.swapaxes(0, 1).copy():

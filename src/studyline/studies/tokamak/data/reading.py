@@ -30,7 +30,7 @@ def described(source: Shots) -> str:
 def read_named(
     data: TableLike, needed: Collection[str], form: TableFormat | None, restricted: bool, spare: Collection[str] = ()
 ) -> dict[str, Shot]:
-    shots = read_shots(data, [*needed, *spare], form, restricted)
+    shots = read_shots(data, [*spare, *needed], form, restricted)
     if absent := sorted(set(needed) - {channel.signal for shot in shots.values() for channel in shot}):
         known = sorted(
             {channel.signal for shot in read_shots(data, None, form, restricted).values() for channel in shot}

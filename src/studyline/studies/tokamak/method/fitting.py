@@ -22,9 +22,10 @@ class Fitting:
     seed: int
     compute: Compute
     kept: Kept = NOTHING_KEPT
+    prefix: str = ""
 
     def under(self, name: str) -> "Fitting":
-        return replace(self, kept=self.kept.under(name))
+        return replace(self, kept=self.kept.under(name), prefix=f"{name}, ")
 
     def __call__(
         self, label: str, network: nn.Module, loss: Callable[[], Tensor], steps: int, rate: float
@@ -32,7 +33,7 @@ class Fitting:
         """Train the network and freeze it, on the device. Returns each epoch's loss."""
         batches, epochs = in_epochs(steps, EPOCH)
         module = _Minimiser(network, loss, rate, len(batches) * epochs)
-        losses = fit(module, batches, epochs, self.seed, self.compute, self.kept.under(label), label)
+        losses = fit(module, batches, epochs, self.seed, self.compute, self.kept.under(label), self.prefix + label)
         network.requires_grad_(False).to(self.compute.device)
         return losses
 
