@@ -605,9 +605,75 @@ stages:
     - data/eenas/report:
         persist: true
         cache: false
+  e0:
+    cmd: studyline run e0
+    deps:
+    - pipelines/e0.yaml
+    - src/studyline
+    - assets
+    outs:
+    - data/e0/episodes:
+        persist: true
+        cache: false
+    - data/e0/connection:
+        persist: true
+        cache: false
+    - data/e0/weights:
+        persist: true
+        cache: false
+    - data/e0/model:
+        persist: true
+        cache: false
+    - data/e0/rivals:
+        persist: true
+        cache: false
+    - data/e0/scores:
+        persist: true
+        cache: false
+    - data/e0/evaluation:
+        persist: true
+        cache: false
+    - data/e0/report:
+        persist: true
+        cache: false
+  tokamak:
+    cmd: studyline run tokamak
+    deps:
+    - pipelines/tokamak.yaml
+    - src/studyline
+    - assets
+    outs:
+    - data/tokamak/discharges:
+        persist: true
+        cache: false
+    - data/tokamak/goal:
+        persist: true
+        cache: false
+    - data/tokamak/ensemble:
+        persist: true
+        cache: false
+    - data/tokamak/converter:
+        persist: true
+        cache: false
+    - data/tokamak/model:
+        persist: true
+        cache: false
+    - data/tokamak/ablations:
+        persist: true
+        cache: false
+    - data/tokamak/scores:
+        persist: true
+        cache: false
+    - data/tokamak/evaluation:
+        persist: true
+        cache: false
+    - data/tokamak/report:
+        persist: true
+        cache: false
 params:
 - pipelines/chatqa.yaml
 - pipelines/dasa.yaml
+- pipelines/e0.yaml
 - pipelines/eat.yaml
 - pipelines/ecg_delineation.yaml
 - pipelines/ecg_reasoning.yaml
@@ -623,4 +689,5 @@ params:
 - pipelines/elpac.yaml
 - pipelines/jacobians.yaml
 - pipelines/neurodoc.yaml
+- pipelines/tokamak.yaml
 metrics: []

@@ -2,7 +2,9 @@ import os
 import re
 import runpy
 import sys
+from contextlib import redirect_stderr, suppress
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -12,6 +14,10 @@ from studyline.learning.language.settings import Pretrained
 from studyline.startup import quicken_imports
 
 quicken_imports()
+
+# TORAX loads absl, whose handler closes the stream that it first saw, unless that is the process's own.
+with suppress(ModuleNotFoundError), redirect_stderr(sys.__stderr__):
+    import_module("absl.logging")
 
 # DVC runs `studyline` by name, and tests must not depend on the user's Git identity.
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

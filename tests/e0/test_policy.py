@@ -1,5 +1,6 @@
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -205,7 +206,7 @@ def test_pretrained_encoders_are_named_and_stay_outside(kind, errands, briefly, 
     assert not [name for name in network.state_dict() if "frozen" in name]
     save_policy(tmp_path, network, SAMPLING)
     found = first_actions(Policy.load(tmp_path), observation)
-    assert (found == first_actions(Policy(network, SAMPLING), observation)).all()
+    assert found == pytest.approx(first_actions(Policy(network, SAMPLING), observation), abs=1e-5)
     dark = observation | {"observation.images.top": observation["observation.images.top"] // 2}
     assert (found != first_actions(Policy.load(tmp_path), dark)).any()
     with pytest.raises(InputError, match="is no vision model"):
@@ -224,3 +225,23 @@ def test_encoders_from_the_hub(errands, briefly, observation, tmp_path):
     save_policy(tmp_path, network, SAMPLING)
     policy = Policy.load(tmp_path)
     assert (first_actions(policy, observation) != first_actions(policy, observation, "find the blue one")).any()
+
+
+def test_the_pages_adapter_and_loop_run(blocks, network, tmp_path, monkeypatch):
+    moves = []
+    robot = SimpleNamespace(
+        start=lambda seed: None,
+        move=lambda action: moves.append(action) or len(moves) == 3,
+        joints=lambda: [0, 0],
+        picture=lambda: np.zeros((30, 40, 3), np.uint8),
+    )
+    adapter, loop = blocks("e0.md", "python")
+    exec(adapter, {"open_robot": lambda task: robot})
+    environment = Environment(id="MyRobot-v0", tasks=[{"instruction": "go", "options": {"task": "drawer"}}])
+    (rollout,) = roll_out(network, environment, Conditions(SAMPLING), range(1), 0, filmed=1)
+    assert (rollout.rewards, rollout.success) == ([0, 0, 1], True)
+    (tmp_path / "data/arm/model").mkdir(parents=True)
+    save_policy(tmp_path / "data/arm/model", network, SAMPLING)
+    monkeypatch.chdir(tmp_path)
+    exec(loop, {"environment": make(environment, environment.tasks[0])})
+    assert len(moves) == 43

@@ -169,7 +169,7 @@ def test_the_converter_learns_the_gap(logs):
     torch.manual_seed(0)
     made = signals_along(converter, shots.state, True)
     errors = {
-        name: (each - converter.along(shots.state)[0])[10:].square().nanmean().sqrt()
+        name: (each - converter.along(shots.state)[0])[10:].square().nanmean().sqrt().item()
         for name, each in {"real": shots.realtime, "made": made, "ideal": converter.unconverted(shots.state)}.items()
     }
     assert errors["made"] == pytest.approx(errors["real"], rel=0.15)
