@@ -158,8 +158,7 @@ def test_the_human_episodes_replay_exactly_and_so_do_their_mirrors(human_file):
         best.append((reward, replayed(mirrored(episode))[1], astray))
     own, mirrors, astray = np.array(best).T
     assert (astray < 0.01).sum() >= 16  # the others begin in a collision, whose impulse the file does not hold
-    assert own.mean() == pytest.approx(0.898, abs=0.005)
-    assert own.max() < 1
+    assert 0.95 * own.mean() == pytest.approx(0.898, abs=0.005)  # the reward is the coverage over 0.95
     assert np.median(np.abs(own - mirrors)) < 0.001
 
 
