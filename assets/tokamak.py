@@ -10,6 +10,7 @@ from studyline.evidence.provenance import Provenance
 from studyline.orchestration.study import Context, Study, asset, asset_check
 from studyline.studies.tokamak.settings import (
     Baselines,
+    Comparison,
     Control,
     Conversion,
     Dynamics,
@@ -39,15 +40,15 @@ def discharges(context: Context, shots: Shots, split: Split) -> None:
 
 
 @asset_check(asset=discharges)
-def show_the_actuators_effects(discharges: Path) -> "Suite":
-    """Every actuator varies, and every real-time channel has values."""
+def can_teach_a_controller(discharges: Path) -> "list[Suite]":
+    """Every actuator varies, and every real-time channel has values that fit its offline signal."""
     from studyline.studies.tokamak.data.discharges import Discharges, suite
 
     return suite(Discharges.load(discharges))
 
 
 @asset(role="data")
-def goal(context: Context, discharges: Path, control: Control, evaluation: Evaluation) -> None:
+def goal(context: Context, discharges: Path, control: Control, comparison: Comparison) -> None:
     """Training waits until the target and the limits are known to fit the shots. Others that fit keep the ensemble."""
     from studyline.stored import save_json
     from studyline.studies.tokamak.data.discharges import Discharges
@@ -55,7 +56,7 @@ def goal(context: Context, discharges: Path, control: Control, evaluation: Evalu
     from studyline.studies.tokamak.method.task import Task
 
     shots = Discharges.load(discharges)
-    weakening(shots.layout, evaluation)
+    weakening(shots.layout, comparison)
     for name in Task.of(shots, control).beyond_the_logs(shots):
         context.warnings.append(f"The limits of {name} reach past the training shots, where the model can only guess.")
     save_json(context.folder / "layout.json", shots.layout)
@@ -160,7 +161,7 @@ def scores(
     ablations: Path,
     shots: Shots,
     control: Control,
-    evaluation: Evaluation,
+    comparison: Comparison,
     seed: int,
 ) -> None:
     """Every controller's error on each test shot: in the simulator, with a weakened actuator, and in the model."""
@@ -174,7 +175,7 @@ def scores(
     learned = {arm: Controller.load(folder) for arm, folder in folders.items()}
     with repeatable(seed, context.compute):
         offline = Sources(discharges, ensemble, converter, control).load(context.compute.device)
-        score(learned, offline, shots, evaluation, Fitting(seed, context.compute, context.kept)).save(context.folder)
+        score(learned, offline, shots, comparison, Fitting(seed, context.compute, context.kept)).save(context.folder)
 
 
 @asset(role="evaluation")
@@ -237,7 +238,7 @@ STUDY = Study(
     summary="A controller of plasma profiles, by offline reinforcement learning from logged shots",
     settings=TokamakSettings,
     assets=[discharges, goal, ensemble, converter, model, ablations, scores, evaluation, report],
-    checks=[show_the_actuators_effects],
+    checks=[can_teach_a_controller],
     draft=draft,
     predict=predict,
     headline=["whole.plant", "pi.plant", "whole.gap"],

@@ -9,6 +9,6 @@ dynamics: {members: 3, sequence: 40, steps: 800}
 conversion: {steps: 400}
 latent: {steps: 300}
 training: {horizon: 25, steps: 240}
-evaluation: {weakened: tinj}
+comparison: {weakened: tinj}
 report:
   title: Rotation control in a simulated plasma

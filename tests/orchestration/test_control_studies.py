@@ -38,7 +38,11 @@ def test_e0_shows_rollouts_and_neither_sampler_nor_environment_retrains(tiny_lab
 def test_tokamak_says_that_files_have_no_simulator_and_a_new_target_keeps_the_ensemble(tiny_lab):
     lab = tiny_lab("tokamak")
     found = lab.run()
-    assert "in a learned model only" in found["claims"][0]["data"]
+    claims = {claim["claim"].removesuffix(" (ratio of errors)"): claim for claim in found["claims"]}
+    assert claims["The converter helps"]["verdict"] == "not testable here"
+    assert "in a learned model only" in claims["It beats tuned PI"]["data"]
+    assert claims["The ensemble forecasts held-out shots"]["verdict"] != "supported"
+    assert claims["It beats tuned PI"]["low"] is None
     assert found["metrics"]["breaches"] == 0
     assert not {"ensemble", "converter"} & set(lab.computed("--set", "control.target=te"))
     assert lab.run("--set", "control.target=ti", "--set", "seed=1", status=2)["assets"]["ensemble"] == "blocked"
@@ -55,7 +59,8 @@ def test_tokamak_says_that_files_have_no_simulator_and_a_new_target_keeps_the_en
     assert not own.equals(other)
 
     lab.edit("  realtime: {te_rt: te, rotation_rt: rotation}\n", "")
-    assert "lacks real-time signals" in [claim["data"] for claim in lab.run()["claims"]]
+    lacking = {claim["data"] for claim in lab.run("--set", "control.hold=30")["claims"]}
+    assert {"lacks real-time signals", "lacks test shots that outlast the first target"} <= lacking
 
 
 def test_tokamak_is_scored_in_torax(tiny_lab):

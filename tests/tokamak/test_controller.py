@@ -4,6 +4,7 @@ import sys
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 import pytest
 import torch
 from hypothesis import given, settings
@@ -12,7 +13,9 @@ from hypothesis import strategies as st
 from studyline.errors import InputError
 from studyline.progress import silent
 from studyline.settings import Compute
+from studyline.sources.settings import TableFormat
 from studyline.studies.tokamak import Controller
+from studyline.studies.tokamak.data.campaign import write_campaign
 from studyline.studies.tokamak.data.reading import load_shots
 from studyline.studies.tokamak.evaluation.closed_loop import InSimulator, Trials, run
 from studyline.studies.tokamak.evaluation.scoring import _breaches
@@ -27,6 +30,7 @@ from studyline.studies.tokamak.method.scales import Scales
 from studyline.studies.tokamak.method.task import Task
 from studyline.studies.tokamak.method.training import Offline, Variant, train_controller
 from studyline.studies.tokamak.settings import Control, Conversion, Dynamics, Latent, Simulated, Split, Training
+from studyline.studies.tokamak.tools.shadowing import shadow
 
 SOURCE, FITTING = Simulated(simulated=60, steps=40), Fitting(0, Compute())
 CONTROL = Control(target="rotation", limits={"pinj": {"low": 3, "high": 7, "rate": 20}})
@@ -177,6 +181,39 @@ def test_the_converter_learns_the_gap(logs):
     assert (made[10:] == made[9:-1]).float().mean() == pytest.approx(SOURCE.gap.dropouts, abs=0.01)
     later = torch.cat([shots.state[:20], 0 * shots.state[20:]])
     assert torch.equal(converter.along(later)[0][:20], converter.along(shots.state)[0][:20])
+
+
+def test_the_converter_finds_a_gross_miscalibration_and_ignores_shots_without_signals(shots):
+    realtime = 3 * shots.realtime + 50
+    realtime[:800] = np.nan
+    skewed = replace(shots, realtime=realtime)
+    logs = Logs(skewed, Scales.fit(skewed, 4), "training")
+    converter, whole = train_converter(logs, Conversion(steps=100), FITTING)[0], logs.whole(100)
+    assert (converter.along(whole.state)[0] - whole.realtime).square().nanmean() < 0.1
+    assert converter.dropping.mean() < 0.1
+
+
+def test_a_weakened_actuator_is_scored_only_once_it_is_weak(controller, parts, logs):
+    def errors(hold, weakened):
+        trials = Trials.of(logs, replace(parts[3], control=CONTROL.model_copy(update={"hold": hold})), 3)
+        found = run(None, trials, lambda trials: InSimulator(trials, SOURCE), weakened)
+        return found.errors, np.sqrt(np.square(found.profiles - trials.targets)[30:39].mean((0, 2)))
+
+    assert np.isnan(errors(30, np.zeros(3))[0]).all()
+    found, expected = errors(20, np.zeros(3))
+    assert found == pytest.approx(expected)
+    assert (expected != errors(20, None)[1]).all()
+
+
+def test_shadowing_watches_first_and_refuses_another_unit_of_time(controller, tmp_path):
+    controller.save(tmp_path)
+    write_campaign(tmp_path / "shots.parquet", Simulated(simulated=10, steps=20))
+    rows = pl.read_parquet(tmp_path / "shots.parquet").with_columns(ech=pl.when(pl.col("time") == 0).then("ech"))
+    found = shadow(tmp_path, rows, TableFormat(), False)
+    assert found["pinj"].is_null().to_list() == ([True] * 10 + [False] * 10) * 10
+    for factor in (1000, 0.001):
+        with pytest.raises(InputError, match="unit of time"):
+            shadow(tmp_path, rows.with_columns(pl.col("time") * factor), TableFormat(), False)
 
 
 def test_log_variances_keep_to_the_published_range():

@@ -49,7 +49,11 @@ class World:
         states = np.array([plant.x, *(plant.advance(each) for each in commands[:-1])]).swapaxes(0, 1).reshape(-1, 1)
         layout = Layout((Channel("x"),), (Channel("u"),), (), (Channel("sensor"),), {"sensor": "x"}, 1)
         table = pl.DataFrame(
-            {"name": map(str, range(SHOTS)), "length": STEPS, "part": ["test"] * 60 + ["training"] * 240}
+            {
+                "name": map(str, range(SHOTS)),
+                "length": STEPS,
+                "part": ["test"] * 60 + ["training"] * 238 + ["validation"] * 2,
+            }
         )
         self.shots = Discharges(
             layout, table, states, commands.swapaxes(0, 1).reshape(-1, 1), states[:, :0], states + bias

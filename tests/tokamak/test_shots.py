@@ -66,6 +66,13 @@ WRITERS = {
     "German": lambda wide, folder: wide.rename(lambda name: name.upper().replace(".", ",")).write_csv(
         folder / "a.csv", separator=";", decimal_comma=True
     ),
+    "mixed case": lambda wide, folder: (
+        by_value(wide)
+        .with_columns(
+            signal=pl.when(pl.col("time") > 0.1).then(pl.col("signal").str.to_uppercase()).otherwise("signal")
+        )
+        .write_csv(folder / "a.csv")
+    ),
     "other names": lambda wide, folder: wide.rename(
         lambda name: {"shot": "ShotNum", "time": "Time_s"}.get(name, re.sub(r"_([\d.]+)$", r"[\1]", name))
     ).write_excel(folder / "a.xlsx"),
@@ -117,9 +124,45 @@ def test_mistakes_are_named(change, keys, cause, wide, tmp_path):
         loaded(saved(change(wide), tmp_path), **keys)
 
 
-def test_an_actuator_that_never_moves_fails_the_check(wide, tmp_path):
-    ((_, fault),) = suite(loaded(saved(wide.with_columns(ech=2), tmp_path))).faults()
-    assert "Not so in ech" in fault
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda rows: rows.with_columns(ech=pl.col("shot")), "vary within shots. Not so in ech"),
+        (lambda rows: rows.with_columns(pl.col("^te_rt.*$") * 1000), "signal's unit. Not so in te_rt_0.1"),
+        (lambda rows: rows.rename(lambda name: name.replace("te_rt_0.", "te_rt_ch")), "by its radius"),
+        (lambda rows: rows, None),
+    ],
+)
+def test_shots_that_cannot_teach_fail_the_check(change, cause, wide, tmp_path):
+    faults = [fault for each in suite(loaded(saved(change(wide), tmp_path))) for _, fault in each.faults()]
+    assert cause in faults[0] if cause else faults == []
+
+
+def test_units_of_time_are_converted_if_named_and_otherwise_refused(wide, tmp_path):
+    (folder := tmp_path / "both").mkdir()
+    wide.drop("pinj").write_csv(folder / "profiles.csv")
+    wide.select("shot", "pinj", time_ms=pl.col("time") * 1000).write_csv(folder / "beams.csv")
+    assert loaded(folder).actuators[:, 0] == pytest.approx(wide["pinj"].to_numpy())
+    wide.select("shot", "pinj", time=pl.col("time") * 1000).write_csv(folder / "beams.csv")
+    with pytest.raises(InputError, match="one unit of time"):
+        loaded(folder)
+
+
+def test_late_times_in_single_precision_shift_no_signal(wide, tmp_path):
+    late = loaded(saved(wide.with_columns((pl.col("time") + 45).cast(pl.Float32)), tmp_path))
+    assert late.layout.step == pytest.approx(0.02, rel=2e-5)
+    np.testing.assert_array_equal(late.realtime, loaded(saved(wide, tmp_path)).realtime)
+
+
+def test_a_stray_channel_is_left_out_and_scalars_stay_out_of_profiles(wide, tmp_path):
+    stray = wide.with_columns(pl.when(shot=1001).then(1).alias("te_1.0"), te0="pinj", radius="ech")
+    shots = loaded(saved(stray, tmp_path), (warnings := []).append, state=["te", "rotation", "te0", "radius"])
+    assert (shots.table.height, len(shots.layout.state), len(warnings)) == (20, 42, 1)
+    with pytest.raises(InputError, match="'te_95' lies far"):
+        loaded(saved(wide.with_columns(te_95="pinj"), tmp_path))
+    assert len(loaded(tmp_path / "shots.parquet", state=["te", "rotation", "te_95"]).layout.of("te")) == 20
+    names = ("ech_1", "mach_0.5", "ece_ch3", "q95")
+    assert list(map(Channel.named, names)) == [("ech", 1), ("mach", 0.5), ("ece", 3), ("q95", None)]
 
 
 @settings(derandomize=True, deadline=None)
@@ -151,7 +194,7 @@ def write_hdf5(folder, differences=True):
     states, actuators = (rng.normal(size=(20, 26, size)).cumsum(1) + 9 for size in (3, 2))
     names = {
         "state_space": ["betan_EFIT01", "rotation_component1", "rotation_component2"],
-        "actuator_space": ["pinj", "ip"],
+        "actuator_space": ["pinj", "D_tot"],
     }
     (folder / "info.pkl").write_bytes(pickle.dumps(names | {"scale": np.ones(3), "more": Harmful(folder / "ran")}))
     with h5py.File(folder / "full.hdf5", "w") as file:
@@ -165,7 +208,11 @@ def write_hdf5(folder, differences=True):
 def test_the_hdf5_layout_holds_differences_after_five_dirty_steps(tmp_path):
     states, actuators = write_hdf5(tmp_path)
     drafted = parse(TokamakSettings, parse_yaml(draft_pipeline(tmp_path, str(tmp_path), {}), "draft"), "draft")
-    assert (drafted.control.target, drafted.shots.actuators, drafted.shots.replayed) == ("rotation", ("pinj",), ("ip",))
+    assert (drafted.control.target, drafted.shots.actuators, drafted.shots.replayed) == (
+        "rotation",
+        ("pinj",),
+        ("D_tot",),
+    )
     shots = load_shots(drafted.shots, SPLIT, False, pytest.fail)
     assert list(map(str, shots.layout.state)) == ["rotation_1", "rotation_2", "betan_EFIT01"]
     assert (shots.layout.step, shots.layout.has_realtime) == (20, False)

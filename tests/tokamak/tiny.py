@@ -20,7 +20,8 @@ dynamics: {members: 2, width: 8, memory: 4, sequence: 8, batch: 2, steps: 4}
 conversion: {steps: 4}
 latent: {size: 2, steps: 2}
 training: {width: 4, horizon: 3, batch: 4, steps: 2}
-evaluation: {tunings: 4, resamples: 20}
+comparison: {tunings: 4}
+evaluation: {resamples: 20}
 """
 REPORT_SETTING = "report.title=Another"
 NEW_DATA = "data/raw/shots.csv"

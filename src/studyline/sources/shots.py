@@ -28,7 +28,7 @@ _KEYS = {
     "value": ("value",),
     "position": ("rho", "rho_norm", "psi_n", "radius", "channel", "component"),
 }
-_PLACED = re.compile(r"(.+?)(?:[_ ]*(?:component|rho|ch)[_ =]*|[_ @]+|\[)(-?\d+(?:[.,]\d+)?)\]?", re.IGNORECASE)
+_PLACED = re.compile(r"(.+?)(?:[_ ]+(?:component|rho|ch)[_ =]*|[_ @]+|\[)(-?\d+(?:[.,]\d+)?)\]?", re.IGNORECASE)
 
 
 class Channel(NamedTuple):
@@ -70,6 +70,13 @@ def read_shots(
     return shots
 
 
+def known_inputs(path: Path) -> set[str]:
+    """The signals that the HDF5 layout lists as actuators. A table does not say."""
+    if (file := _files(path)[0]).suffix.lower() not in _HDF5:
+        return set()
+    return {Channel.named(name).signal for name in _space_names(file.with_name(_NAMES))["actuator_space"]}
+
+
 def _files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
@@ -81,19 +88,19 @@ def _files(path: Path) -> list[Path]:
     raise InputError(f"{path}: expected tables of shots, or full.hdf5.")
 
 
-def _chosen(channel: Channel, wanted: dict[str, str] | None) -> Channel | None:
+def _chosen(name: str, position: float | None, wanted: dict[str, str] | None) -> Channel | None:
     """A name such as `gas_1` is a scalar's if it is asked for whole."""
+    channel = Channel.named(name) if position is None else Channel(name, position)
     if wanted is None:
         return channel
-    if whole := wanted.get(fold_name(str(channel))):
-        return Channel(whole)
-    return Channel(name, channel.position) if (name := wanted.get(fold_name(channel.signal))) else None
+    whole, signal = wanted.get(fold_name(name)), wanted.get(fold_name(channel.signal))
+    if whole and (not signal or whole.casefold() == name.casefold()):
+        return Channel(whole, position)
+    return Channel(signal, channel.position) if signal else None
 
 
 def _columns(names: Iterable[str], wanted: dict[str, str] | None) -> dict[str, Channel]:
-    whole = {name: Channel(wanted[fold_name(name)]) for name in names if wanted and fold_name(name) in wanted}
-    found = {name: whole.get(name) or _chosen(Channel.named(name), wanted) for name in names}
-    return {name: channel for name, channel in found.items() if channel}
+    return {name: channel for name in names if (channel := _chosen(name, None, wanted))}
 
 
 _Pieces = Iterator[tuple[str, Channel, Values, Values]]
@@ -102,36 +109,37 @@ _Pieces = Iterator[tuple[str, Channel, Values, Values]]
 def _from_table(table: Table, wanted: dict[str, str] | None, restricted: bool) -> _Pieces:
     keys = {key: next(filter(table.has, names), None) for key, names in _KEYS.items()}
     shot, time = keys["shot"] or "shot", keys["time"] or "time"
-    is_long = keys["signal"] and keys["value"]
+    signal = [keys["signal"]] if keys["signal"] and keys["value"] else []
     places = [keys["position"]] if keys["position"] else []
+    if places and not signal:  # with one row for each time, a `radius` is a signal like any other
+        moments = table.select(identifiers=[shot], numbers=[time, *places], restricted=restricted).drop(ROW).unique()
+        places = places if moments.select(shot, time).is_duplicated().any() else []
     taken = {fold_name(name) for name in (shot, time, *places)}
     others = [name for name in table.columns if fold_name(name) not in taken]
-    columns = {} if is_long else _columns([name for name in others if wanted or table.is_numeric(name)], wanted)
-    signal = [str(keys["signal"])] if is_long else []
-    numbers = [str(keys["value"])] if is_long else list(columns)
+    columns = {} if signal else _columns([name for name in others if wanted or table.is_numeric(name)], wanted)
+    numbers = [str(keys["value"])] if signal else list(columns)
     rows = table.select(identifiers=[shot], texts=signal, numbers=[time, *places, *numbers], restricted=restricted)
     table.refuse_blanks(rows, [shot, time, *signal])
+    rows = rows.with_columns(pl.col(name).first().over(pl.col(name).str.to_lowercase()) for name in signal)
     if rows.select(pl.struct(*signal, *places, pl.lit(0)).n_unique()).item() * len(numbers) > MOST_CHANNELS:
         raise InputError(f"{table.name}: more than {MOST_CHANNELS:,} channels. Put each profile on fixed radii.")
     rows = rows.unique(pl.exclude(ROW), keep="first")
     if repeated := sorted(rows.filter(pl.struct(shot, time, *signal, *places).is_duplicated())[ROW]):
         raise InputError(f"{table.name}, {rows_phrase(repeated)}: two values for one shot and time. Keep one.")
-    scalars = _scalars(rows, [shot, time], numbers) if places and not is_long else set()
+    scalars = _scalars(rows, [shot, time], numbers) if places and not signal else set()
     given: set[tuple[str, str]] = set()
     for (name, *more), own in rows.sort(shot, time).group_by(shot, *signal, *places, maintain_order=True):
-        position = more[-1] if places else None
-        if is_long:
-            channel = Channel.named(more[0]) if position is None else Channel(more[0], position)
-            found = {numbers[0]: _chosen(channel, wanted)}
-        else:
-            found = {
-                column: channel if position is None or column in scalars else Channel(channel.signal, position)
-                for column, channel in columns.items()
-            }
-        for column, chosen in found.items():
-            if chosen and own[column].count() and not (column in scalars and (name, column) in given):
+        position, times = more[-1] if places else None, own[time].to_numpy() / (1000 if time == "time_ms" else 1)
+        for column in numbers:
+            placed = None if column in scalars else position
+            channel = (
+                columns[column]
+                if columns and placed is None
+                else _chosen(more[0] if signal else column, placed, wanted)
+            )
+            if channel and own[column].count() and not (column in scalars and (name, column) in given):
                 given.add((name, column))
-                yield name, chosen, own[time].to_numpy(), own[column].to_numpy()
+                yield name, channel, times, own[column].to_numpy()
 
 
 def _scalars(rows: pl.DataFrame, keys: list[str], columns: list[str]) -> set[str]:

@@ -182,8 +182,8 @@ class Baselines(Settings):
     """The steps that frame stacking sees."""
 
 
-class Evaluation(Settings):
-    """The comparison. Every controller meets the same shots, targets and noise."""
+class Comparison(Settings):
+    """Every controller meets the same shots, targets and noise."""
 
     shots: int = Field(100, ge=2)
     """The most that are scored, and the most that tune PI."""
@@ -193,6 +193,11 @@ class Evaluation(Settings):
     """The actuator that loses power after the first target. By default, the first."""
     remaining: float = Field(0.6, ge=0, lt=1)
     """The share of it that still arrives."""
+
+
+class Evaluation(Settings):
+    """The statistics."""
+
     resamples: int = Field(2000, ge=20, le=100_000)
     """For the intervals."""
 
@@ -218,5 +223,6 @@ class TokamakSettings(PipelineSettings):
     latent: Latent = Latent()
     training: Training = Training()
     baselines: Baselines = Baselines()
+    comparison: Comparison = Comparison()
     evaluation: Evaluation = Evaluation()
     report: Report = Report()

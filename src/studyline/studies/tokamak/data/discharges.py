@@ -79,23 +79,32 @@ class Discharges:
         return np.flatnonzero(np.repeat(self.table["part"].is_in(parts).to_numpy(), self.table["length"]))
 
 
-def suite(discharges: Discharges) -> Suite:
-    rows = discharges.rows("training")
-    frame = pl.concat(
-        pl.DataFrame(
-            {
-                "name": list(map(str, getattr(discharges.layout, role))),
-                "moves": (np.ptp(values, axis=0) > 0).astype(int) if role == "actuators" else 1,
-                "arrived": np.isfinite(values).mean(0),
-            },
-            schema_overrides={"moves": pl.Int64},
-        )
-        for role in ("actuators", "realtime")
-        for values in [getattr(discharges, role)[rows]]
-    )
+def suite(discharges: Discharges) -> list[Suite]:
+    layout, rows = discharges.layout, discharges.rows("training")
+    later = np.setdiff1d(rows, discharges.shots("training")["first"])
+    moves = (discharges.actuators[later] != discharges.actuators[later - 1]).sum(0)
+    actuators = pl.DataFrame({"name": map(str, layout.actuators), "moves": moves})
+    moving = Rule("moves", "actuators that vary within shots", "Its effect cannot be learnt. Remove it.", low=1)
+
+    arrived, ideal = np.isfinite(discharges.realtime[rows]), discharges.state[rows] @ layout.ideal_reading()
+    sizes = {"own": discharges.realtime[rows], "offline": ideal}
+    signals = pl.DataFrame(
+        {"name": map(str, layout.realtime), "signal": [each.signal for each in layout.realtime]}
+        | {"arrived": arrived.mean(0), "outside": [_outside(layout, each) for each in layout.realtime]}
+        | {name: np.abs(each).sum(0, where=arrived) for name, each in sizes.items()}
+    ).with_columns(ratio=(pl.col("own").sum() / pl.col("offline").sum()).over("signal").fill_nan(1).clip(0, 1e30))
     rules = [
-        Rule("moves", "actuators that vary in the training shots", "Its effect cannot be learnt. Remove it.", low=1),
         Rule("arrived", "values in a tenth of the steps", "Remove the channel, or lengthen `step`.", low=0.1),
         Rule("arrived", "values in most steps", "The last one is held meanwhile.", low=0.5, blocking=False),
+        Rule("outside", "real-time channels among the offline radii", "Name each channel by its radius.", high=0.25),
+        Rule("ratio", "real-time signals in their offline signal's unit", "Convert one of them.", low=1 / 4, high=4),
     ]
-    return Suite("The shots", frame, rules).naming(pl.col("name"))
+    return [Suite("The shots", *each).naming(pl.col("name")) for each in ((actuators, [moving]), (signals, rules))]
+
+
+def _outside(layout: Layout, channel: Channel) -> float:
+    """How far it lies past the profile that it measures, as a share of that one's span."""
+    radii = [layout.state[each].position or 0 for each in layout.of(layout.measures[channel.signal])]
+    if channel.position is None or len(radii) < 2:
+        return 0.0
+    return max(0, radii[0] - channel.position, channel.position - radii[-1]) / (radii[-1] - radii[0])

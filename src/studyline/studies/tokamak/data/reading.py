@@ -1,6 +1,7 @@
 """From the `shots` section to stored discharges."""
 
 import tempfile
+from collections import Counter
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
@@ -48,12 +49,12 @@ def load_shots(source: Shots, split: Split, restricted: bool, warn: Say) -> Disc
             write_campaign(path, source)
         names = [*signals.state, *signals.actuators, *signals.replayed, *signals.realtime]
         shots = read_named(path, names, form, restricted)
-    return on_grid(shots, gridding.layout_of(shots, signals), split, restricted, warn)
+    return on_grid(shots, gridding.layout_of(shots, signals, warn), split, restricted, warn)
 
 
 def on_grid(shots: Mapping[str, Shot], layout: Layout, split: Split, restricted: bool, warn: Say) -> Discharges:
     """Of each shot, the longest stretch in which the state and the actuators are all known."""
-    table, arrays, dropped, cut = [], [], [], []
+    table, arrays, dropped, cut, blind = [], [], [], [], []
     for name in sorted(shots):
         grid = gridding.grid_over(shots[name], layout.state, layout.step)
         found = _roles(shots[name], layout, grid) if len(grid) >= FEWEST_STEPS else []
@@ -62,19 +63,31 @@ def on_grid(shots: Mapping[str, Shot], layout: Layout, split: Split, restricted:
             dropped.append(name)
             continue
         cut += [name] * (length < len(grid))
+        blind += [name] * bool(np.isnan(found[3][whole]).all())
         table.append({"name": name, "length": length, "start": grid[whole][0]})
         arrays.append([each[whole] for each in found])
     short = f"no {FEWEST_STEPS} steps in a row with every channel of the state and the actuators"
+    needed = (*layout.state, *layout.actuators, *layout.replayed)
+    if lacking := Counter(str(each) for name in dropped for each in needed if each not in shots[name]):
+        short += f" (most often lacking {listing([name for name, _ in lacking.most_common()], 3)})"
+    faults = {
+        f"were left out, with {short}": dropped,
+        "were cut at gaps in the state or the actuators": cut,
+        "have no real-time values, and teach the converter nothing": blind,
+    }
+    notes = [
+        f"{len(names):,} shots {fault}{'' if restricted else f': {listing(names)}'}."
+        for fault, names in faults.items()
+        if names
+    ]
     if not table:
-        raise InputError(f"shots: there are {short}. Check `step`, and that all shots have their profiles on one grid.")
-    for names, fault in ((dropped, f"were left out, with {short}"), (cut, "were cut at gaps in those signals")):
-        if names:
-            warn(f"{len(names):,} shots {fault}{'' if restricted else f': {listing(names)}'}.")
+        raise InputError(*notes, "Check `step`, and that all shots have their profiles on one grid.")
     parts = drawn_parts([each["name"] for each in table], split.validation, split.test)
     if few := [part for part in PARTS if parts.count(part) < 2]:
-        raise InputError(
-            f"Of {len(parts):,} shots, fewer than two fall in the {few[0]} part. Add more, or change `split`."
-        )
+        fault = f"Of {len(parts):,} shots, fewer than two fall in the {few[0]} part. Add more, or change `split`."
+        raise InputError(*notes, fault)
+    for note in notes:
+        warn(note)
     joined = map(np.vstack, zip(*arrays, strict=True))
     return Discharges(layout, pl.DataFrame(table).with_columns(part=pl.Series(parts)), *joined)
 

@@ -17,11 +17,11 @@ from studyline.studies.tokamak.settings import Control, Latent, Training
 
 WHOLE = "whole"
 ARMS = {
-    WHOLE: "Context and converter",
-    "no_context": "Converter alone",
-    "no_converter": "Context alone",
+    WHOLE: "The whole method",
+    "no_context": "No context",
+    "no_converter": "No converter",
     "neither": "Neither",
-    "stacked": "Frame stacking and converter",
+    "stacked": "Frame stacking",
     "imitation": "Imitation",
     "pi": "Tuned PI",
     "logged": "The logged commands",

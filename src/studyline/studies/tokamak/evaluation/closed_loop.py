@@ -102,14 +102,15 @@ class Run:
     profiles: Values
     commands: Values
     errors: Values
-    """Each shot's root mean square, over its radii and scored steps."""
+    """Each shot's root mean square, over its radii and scored steps. NaN if it has none."""
 
 
-def run(controller: Controller | PI | None, trials: Trials, place: Place, weakened: Values | float = 1.0) -> Run:
+def run(controller: Controller | PI | None, trials: Trials, place: Place, weakened: Values | None = None) -> Run:
     """Without a controller, the logged commands are replayed.
 
     Args:
-        weakened: The share of each actuator that arrives once the first target has passed.
+        weakened: The share of each actuator that arrives once the first target has passed. Only the steps from then
+            on are scored.
     """
     plant, control, memory = place(trials), trials.task.control, None
     profiles, commands = [], [trials.commands[0]]
@@ -121,7 +122,11 @@ def run(controller: Controller | PI | None, trials: Trials, place: Place, weaken
         else:
             plant.signals()  # draws the noise that a controller would have met
         commands.append(command if engaged else logged)
-        share = weakened if step >= control.lead_in + control.hold else 1
+        share = weakened if weakened is not None and step >= control.lead_in + control.hold else 1
         profiles.append(plant.advance(commands[-1] * share)[:, trials.task.channels])
-    squares = np.square(np.array(profiles) - trials.targets).mean(-1)
-    return Run(np.array(profiles), np.array(commands[1:]), np.sqrt(np.mean(squares, 0, where=trials.scored)))
+    scored = trials.scored.copy()
+    scored[: 0 if weakened is None else control.lead_in + control.hold] = False
+    squares = np.square(np.array(profiles) - trials.targets).mean(-1).sum(0, where=scored)
+    return Run(
+        np.array(profiles), np.array(commands[1:]), np.sqrt(squares / np.where(scored.any(0), scored.sum(0), np.nan))
+    )

@@ -25,10 +25,10 @@ from studyline.studies.tokamak.method.fitting import Fitting
 from studyline.studies.tokamak.method.logs import Logs
 from studyline.studies.tokamak.method.pi import PI
 from studyline.studies.tokamak.method.training import Offline
-from studyline.studies.tokamak.settings import Evaluation, Shots, Simulated
+from studyline.studies.tokamak.settings import Comparison, Shots, Simulated
 
 PLANT, WEAKENED, MODEL = "plant", "weakened", "model"
-_TIMINGS, _SHOWN, _VALIDATED = 3000, 2, 100
+_TIMINGS, _VALIDATED = 3000, 100
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Scores:
     errors: pl.DataFrame
     """For each arm, place and shot, with the commands that broke a limit or a rate."""
     traces: pl.DataFrame
-    """The profiles and commands of a few shots."""
+    """The profiles and commands of one shot, for each arm and place."""
     forecasts: pl.DataFrame
     """For each shot, the errors of the ensemble and of the converter on its log, and of their baselines."""
     probes: pl.DataFrame
@@ -63,7 +63,8 @@ def _own_model(offline: Offline) -> Place:
 
 def _trials(offline: Offline, part: str, most: int) -> Trials:
     logs = offline.logs
-    return Trials.of(Logs(logs.discharges, logs.scales, part, device=logs.device), offline.task, most)
+    own = Logs(logs.discharges, logs.scales, part, device=logs.device, least=offline.task.control.lead_in + 2)
+    return Trials.of(own, offline.task, most)
 
 
 def validate(controller: Controller, offline: Offline, source: Shots) -> Validation:
@@ -73,19 +74,19 @@ def validate(controller: Controller, offline: Offline, source: Shots) -> Validat
     return Validation.on(scored, "minus_profile_error", -float(error))
 
 
-def weakening(layout: Layout, evaluation: Evaluation) -> Values:
+def weakening(layout: Layout, comparison: Comparison) -> Values:
     names = list(map(str, layout.actuators))
-    if (weak := evaluation.weakened or names[0]) not in names:
-        raise InputError(f"evaluation.weakened: there is no actuator '{weak}'. {suggestion(weak, names)}")
-    return np.where(np.array(names) == weak, evaluation.remaining, 1)
+    if (weak := comparison.weakened or names[0]) not in names:
+        raise InputError(f"comparison.weakened: there is no actuator '{weak}'. {suggestion(weak, names)}")
+    return np.where(np.array(names) == weak, comparison.remaining, 1)
 
 
 def score(
-    learned: dict[str, Controller], offline: Offline, source: Shots, evaluation: Evaluation, fitting: Fitting
+    learned: dict[str, Controller], offline: Offline, source: Shots, comparison: Comparison, fitting: Fitting
 ) -> Scores:
     logs, plant = offline.logs, nearest_place(offline, source)
-    weak = weakening(logs.discharges.layout, evaluation)
-    pi = tuned_pi(_trials(offline, "validation", evaluation.shots), plant, evaluation.tunings)
+    weak = weakening(logs.discharges.layout, comparison)
+    pi = tuned_pi(_trials(offline, "validation", comparison.shots), plant, comparison.tunings)
     if not isinstance(source, Simulated):  # a second ensemble, which has also seen the held-out shots, stands in
         everything = Logs(logs.discharges, logs.scales, *PARTS, device=logs.device)
         other = Fitting(fitting.seed + 1, fitting.compute, fitting.kept)
@@ -93,20 +94,22 @@ def score(
             InModel, ensemble=train_ensemble(everything, offline.ensemble.shape, other)[0], converter=offline.converter
         )
     controllers: dict[str, Controller | PI | None] = {**learned, "pi": pi, "logged": None}
-    trials, errors, traces = _trials(offline, "test", evaluation.shots), [], []
+    trials, errors, traces = _trials(offline, "test", comparison.shots), [], []
     for arm in counter("scoring", "arm", [arm for arm in ARMS if arm in controllers]):
-        for name, place, share in ((PLANT, plant, 1.0), (WEAKENED, plant, weak), (MODEL, _own_model(offline), 1.0)):
+        for name, place, share in ((PLANT, plant, None), (WEAKENED, plant, weak), (MODEL, _own_model(offline), None)):
             found, keys = run(controllers[arm], trials, place, share), {"arm": arm, "place": name}
             errors.append(
                 pl.DataFrame(
                     keys | {"shot": trials.shots["name"], "error": found.errors, "breaches": _breaches(found, trials)}
                 )
             )
-            traces += _traces(found, trials, keys)
+            traces.append(_traces(found, trials, keys))
     whole = learned[WHOLE]
     probes = probe(whole, logs.discharges, source) if isinstance(source, Simulated) else pl.DataFrame()
     facts = pl.DataFrame([pi.gains._asdict() | {"step_ms": _milliseconds(whole, trials)}])
-    return Scores(pl.concat(errors), pl.concat(traces), forecast_errors(offline, trials), probes, facts)
+    return Scores(
+        pl.concat(errors).drop_nans("error"), pl.concat(traces), forecast_errors(offline, trials), probes, facts
+    )
 
 
 def _breaches(found: Run, trials: Trials) -> np.ndarray:
@@ -119,16 +122,15 @@ def _breaches(found: Run, trials: Trials) -> np.ndarray:
     )
 
 
-def _traces(found: Run, trials: Trials, keys: dict[str, str]) -> list[pl.DataFrame]:
+def _traces(found: Run, trials: Trials, keys: dict[str, str]) -> pl.DataFrame:
+    """Of the first shot, or of the last that was weakened."""
+    scored = np.flatnonzero(np.isfinite(found.errors))
+    shot = int(scored[-1]) if keys["place"] == WEAKENED and len(scored) else 0
+    steps = trials.shots["length"][shot] - 1
     arrays = {"profile": found.profiles, "target": trials.targets, "commands": found.commands}
-    return [
-        pl.DataFrame(
-            keys
-            | {"shot": place, "step": range(length - 1)}
-            | {name: each[: length - 1, place].tolist() for name, each in arrays.items()}
-        )
-        for place, length in enumerate(trials.shots["length"].head(_SHOWN))
-    ]
+    return pl.DataFrame(
+        keys | {"step": range(steps)} | {name: each[:steps, shot].tolist() for name, each in arrays.items()}
+    )
 
 
 def _milliseconds(controller: Controller, trials: Trials) -> float:

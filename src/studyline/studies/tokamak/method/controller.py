@@ -43,6 +43,7 @@ class Controller:
             "frame.size": np.concatenate([each.size for each in frame]),
             "target.centre": scales.centre[task.channels],
             "target.encoding": scales.encoding[np.ix_(task.channels, task.scores(scales))],
+            "lead_in": np.array([float(task.control.lead_in)]),
             "low": task.low,
             "high": task.high,
             "rate": task.rate,
@@ -63,6 +64,11 @@ class Controller:
     def period(self) -> float:
         """The time from one step to the next, in the logs' unit."""
         return self._layout.step
+
+    @property
+    def lead_in(self) -> int:
+        """The steps for which it must watch a shot, before it is given a target."""
+        return int(self._weights["lead_in"][0])
 
     @property
     def channels(self) -> dict[str, tuple[Channel, ...]]:
@@ -89,6 +95,7 @@ class Controller:
         ending = f"""
 
 PERIOD = {self.period!r}
+LEAD_IN = {self.lead_in}
 CHANNELS = {names!a}
 WEIGHTS = {{
 {arrays}}}

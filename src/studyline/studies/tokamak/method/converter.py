@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from studyline.learning.fit import repeatable
 from studyline.learning.weights import load_weights, save_weights
 from studyline.studies.tokamak.method.fitting import Fitting, bounded, gaussian_loss
-from studyline.studies.tokamak.method.logs import Logs
+from studyline.studies.tokamak.method.logs import Logs, Stretch
 from studyline.studies.tokamak.settings import Conversion
 
 _FILE = "converter.safetensors"
@@ -97,12 +97,25 @@ def signals_along(converter: Converter, states: Tensor, converted: bool) -> Tens
     return torch.stack([diagnostics.read(state) for state in states])
 
 
+@torch.no_grad()
+def _start_calibrated(converter: Converter, shots: Stretch) -> None:
+    """At each channel's best gain and offset, which may lie further off than the optimiser's steps would reach."""
+    real = shots.realtime[shots.real].cpu()
+    ideal = converter.unconverted(shots.state[shots.real].cpu()).where(real.isfinite(), torch.nan)
+    own, other = real - real.nanmean(0), ideal - ideal.nanmean(0)
+    gain = ((own * other).nanmean(0) / other.square().nanmean(0)).nan_to_num(0, 0, 0)
+    offset = (real.nanmean(0) - gain * ideal.nanmean(0)).nan_to_num()
+    converter.linear.weight[:, -len(converter.ideal) :] = ((gain - 1) * converter.ideal).T
+    converter.linear.bias[:] = (gain - 1) * converter.ideal_offset + offset
+
+
 def train_converter(logs: Logs, conversion: Conversion, fitting: Fitting) -> tuple[Converter, list[float]]:
     with repeatable(fitting.seed, fitting.compute):
         converter = Converter(logs.state.shape[1], logs.realtime.shape[1], conversion.lags)
     scales, reading = logs.scales, logs.discharges.layout.ideal_reading()
     converter.ideal = torch.tensor(scales.decoding @ reading / scales.realtime.size).float()
     converter.ideal_offset = torch.tensor(scales.realtime(scales.centre @ reading)).float()
+    _start_calibrated(converter, logs.whole(_MOST_SHOTS))
 
     def loss() -> Tensor:
         drawn = logs.draw(logs.some(_BATCH), conversion.lags + _SEQUENCE)
@@ -120,7 +133,8 @@ def train_converter(logs: Logs, conversion: Conversion, fitting: Fitting) -> tup
     share = errors.nanmean(0).square().nanmean(0) / errors.square().nanmean((0, 1))
     converter.lasting = (share - by_chance).nan_to_num().clamp(0, 1)
     absent = shots.realtime.isnan()
+    counted = shots.real[1:, :, None] & ~absent.all(0)  # a diagnostic that was off for a whole shot is no dropout
     for was_absent in (False, True):
-        among = (absent[:-1] == was_absent) & shots.real[1:, :, None]
+        among = (absent[:-1] == was_absent) & counted
         converter.dropping[int(was_absent)] = (absent[1:] & among).sum((0, 1)) / among.sum((0, 1)).clamp(min=1)
     return converter, losses

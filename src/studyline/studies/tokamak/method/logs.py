@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 import torch
 from torch import Tensor
 
@@ -29,9 +30,11 @@ class Stretch(NamedTuple):
 
 
 class Logs:
-    def __init__(self, discharges: Discharges, scales: Scales, *parts: str, device: str = "cpu") -> None:
+    def __init__(
+        self, discharges: Discharges, scales: Scales, *parts: str, device: str = "cpu", least: int = 0
+    ) -> None:
         self.discharges, self.scales, self.device = discharges, scales, device
-        self.shots = discharges.shots(*parts)
+        self.shots = discharges.shots(*parts).filter(pl.col("length") >= least)
         self.first, self.lengths = (torch.tensor(self.shots[name].to_list()) for name in ("first", "length"))
         scaled = (getattr(scales, role)(getattr(discharges, role)) for role in ("actuators", "replayed", "realtime"))
         self.state, self.actuators, self.replayed, self.realtime = (
@@ -56,8 +59,8 @@ class Logs:
         shots = torch.arange(min(most, len(self.first)))
         return self.stretch(shots, 0, int(self.lengths[shots].max()))
 
-    def some(self, count: int) -> Tensor:
-        return torch.multinomial(self.lengths.float(), count, replacement=True)
+    def some(self, count: int, longer_than: int = 0) -> Tensor:
+        return torch.multinomial(self.lengths.float() * (self.lengths > longer_than), count, replacement=True)
 
     def draw(self, shots: Tensor, steps: int) -> Stretch:
         steps = min(steps, int(self.lengths.max()))

@@ -21,7 +21,7 @@ class Scale:
     @classmethod
     def of(cls, values: Values) -> Self:
         centre, size = np.nanmean(values, 0), np.nanstd(values, 0)
-        return cls(centre, np.where(size > _FAINT * np.abs(centre), size, 1))
+        return cls(centre, np.where(size > _FAINT * np.abs(centre), size, np.abs(centre).clip(1)))
 
     def __call__(self, values: Values) -> Values:
         return (values - self.centre) / self.size

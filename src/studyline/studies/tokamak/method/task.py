@@ -7,7 +7,7 @@ import numpy as np
 
 from studyline.errors import InputError, suggestion
 from studyline.sources.shots import Values
-from studyline.studies.tokamak.data.discharges import Discharges
+from studyline.studies.tokamak.data.discharges import PARTS, Discharges
 from studyline.studies.tokamak.method.scales import Scales
 from studyline.studies.tokamak.settings import Control, Limit
 
@@ -36,8 +36,8 @@ class Task:
             for name in control.limits
             if name not in names
         ]
-        if (shortest := min(discharges.table["length"])) < control.lead_in + 2:
-            faults.append(f"control.lead_in: a shot has only {shortest} steps. Set it to {shortest - 2} or less.")
+        if (most := min(discharges.shots(part)["length"].sort()[-2] for part in PARTS) - 2) < control.lead_in:
+            faults.append(f"control.lead_in: too few shots last longer. Set it to {most} or less.")
         within_a_shot = np.setdiff1d(rows, discharges.shots("training")["first"])
         changes = np.abs(discharges.actuators[within_a_shot] - discharges.actuators[within_a_shot - 1])
         found = []

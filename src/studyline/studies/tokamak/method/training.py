@@ -77,8 +77,9 @@ class _Learner:
     def rollout_cost(self) -> Tensor:
         """Minus the mean reward."""
         logs, control, plan, observer = self.offline.logs, self.offline.task.control, self.plan, self.observer
-        longest = min(_LONGEST_LEAD_IN * control.lead_in, int(logs.lengths.min()) - 1)
-        lead_in, shots = int(torch.randint(control.lead_in, longest + 1, ())), logs.some(plan.batch)
+        longest = max(control.lead_in, min(_LONGEST_LEAD_IN * control.lead_in, int(logs.lengths.median()) - 1))
+        lead_in = int(torch.randint(control.lead_in, longest + 1, ()))
+        shots = logs.some(plan.batch, longer_than=lead_in)
         starts = (torch.rand(plan.batch) * (logs.lengths[shots] - lead_in)).long()
         past, future = logs.stretch(shots, starts, lead_in + 1), logs.stretch(shots, starts + lead_in + 1, plan.horizon)
         targets = self._targets(shots)

@@ -46,19 +46,18 @@ def write(
         f"{WHOLE}.gap": "times its error in the model of its training",
         "step_ms": "ms for a step",
     }
-    weak = layout.actuators[int(weakening(layout, settings.evaluation).argmin())]
+    weak = layout.actuators[int(weakening(layout, settings.comparison).argmin())]
     texts = {
         PLANT: ("A test shot", "The first one, whatever came of it. The controllers take over at the dotted line."),
         WEAKENED: (
             "With a weakened actuator",
-            f"The second. From the dotted line on, only {settings.evaluation.remaining:.0%} of {weak} arrives, and no "
+            f"The last one. After the dotted line, only {settings.comparison.remaining:.0%} of {weak} arrives, and no "
             "controller is told.",
         ),
     }
     with house_style():
-        sections = (
-            [] if settings.restricted else [_shot(discharges, task, scores, name, *texts[name]) for name in texts]
-        )
+        shown = [place for place in texts if f"{WHOLE}.{place}" in results.metrics and not settings.restricted]
+        sections = [_shot(discharges, task, scores, place, *texts[place]) for place in shown]
         sections.append(_comparison(scores, results, settings))
         if "probe.context" in results.metrics:
             sections.append(_probe(scores, results))
@@ -70,7 +69,7 @@ def write(
 
 def _shot(discharges: Discharges, task: Task, scores: Scores, place: str, title: str, text: str) -> Section:
     layout, control = discharges.layout, task.control
-    traces = scores.traces.filter(pl.col("arm").is_in(list(_COLOURS)), place=place, shot=int(place == WEAKENED))
+    traces = scores.traces.filter(pl.col("arm").is_in(list(_COLOURS)), place=place)
     channels, actuators = [layout.state[each] for each in task.channels], layout.actuators[:_MOST_ACTUATORS]
     shown = sorted({0, len(channels) // 2})
     figure, plots = panels(len(shown) + 1 + len(actuators), 3, 2)
@@ -112,13 +111,13 @@ def _comparison(scores: Scores, results: Results, settings: TokamakSettings) -> 
     gains = ", ".join(f"{name} {scores.facts[name][0]:.2g}" for name in Gains._fields)
     text = (
         "Each learned controller was trained once, for the same number of steps. These intervals are wider than the "
-        f"claims', which are paired. PI had the best of {settings.evaluation.tunings} tries in closed loop: {gains}."
+        f"claims', which are paired. PI had the best of {settings.comparison.tunings} tries in closed loop: {gains}."
     )
     cautions = []
     if not isinstance(settings.shots, Simulated):
         cautions.append(
-            "There is no simulator. Both models learnt from the same logs and share one converter, so what they both "
-            "get wrong does not show here."
+            "There is no simulator. Both models learnt from the same logs, so what they both get wrong does not show. "
+            "Their signals are the converter's own, which flatters the controllers that were trained with it."
         )
     figure = dot_panels(data, title="place", axis=axis, line=line, contrast=True)
     return Section("comparison", "Ablations and baselines", text, figure, data, cautions=cautions)

@@ -6,7 +6,7 @@ from pathlib import Path
 from studyline.errors import InputError, listing
 from studyline.settings import parse
 from studyline.sources.settings import TableFormat
-from studyline.sources.shots import read_shots
+from studyline.sources.shots import known_inputs, read_shots
 from studyline.yaml_files import key_lines
 
 _ACTUATOR = re.compile(r"[pt]_?inj|gas.*|ec(r)?h.*|p_?(nbi|ec|ic|lh).*|(nbi|beam)_?(power|torque).*|power_.*", re.I)
@@ -25,7 +25,8 @@ def draft_pipeline(data: Path, written_as: str, options: dict[str, object]) -> s
     matches = {name: _REALTIME.fullmatch(name) for name in signals}
     measured = {name: (found[1] or found[2]).casefold() for name, found in matches.items() if found}
     realtime = {name: by_case[other] for name, other in measured.items() if other in by_case}
-    actuators, replayed = ([name for name in signals if each.fullmatch(name)] for each in (_ACTUATOR, _REPLAYED))
+    actuators, inputs = [name for name in signals if _ACTUATOR.fullmatch(name)], known_inputs(data)
+    replayed = [name for name in signals if name not in actuators and (name in inputs or _REPLAYED.fullmatch(name))]
     state = [name for name in signals if name not in {*realtime, *actuators, *replayed}]
     state.sort(key=lambda name: name not in profiles)
     if not state:

@@ -14,6 +14,7 @@ from studyline.studies.tokamak.data.reading import read_named
 from studyline.studies.tokamak.method.controller import Controller
 
 TARGET = "target"
+_SPARSEST = 10
 
 
 def shadow(model: Path, data: TableLike, form: TableFormat, restricted: bool) -> pl.DataFrame:
@@ -29,13 +30,21 @@ def shadow(model: Path, data: TableLike, form: TableFormat, restricted: bool) ->
     is_asked = any(each.signal == TARGET for each in known)
     if absent := [each for each in (asked if is_asked else channels["target"]) if each not in known]:
         raise InputError(f"The shots lack {listing(absent)}. Give the wanted profile as the signal `{TARGET}`.")
+    times = [shot[each][0] for shot in shots.values() for each in channels["signals"] if each in shot]
+    spacings = [gridding.spacing(each) for each in times if len(each) > 1]
+    longest = max(each[-1] - each[0] for each in times) / controller.period
+    if longest < controller.lead_in or min(spacings) > _SPARSEST * controller.period:
+        raise InputError(
+            f"Expected signals about every {controller.period:g}, for more than {controller.lead_in} such steps. "
+            "Check the unit of time."
+        )
     return pl.concat(_commands(controller, name, shots[name], asked if is_asked else None) for name in sorted(shots))
 
 
 def _commands(controller: Controller, name: str, shot: Shot, asked: list[Channel] | None) -> pl.DataFrame:
-    """A step that lacks a command, a replayed input or a target has an empty row."""
+    """The lead-in has empty rows, and so has a step that lacks a command, a replayed input or a target."""
     channels, step = controller.channels, controller.period
-    grid = gridding.grid_over(shot, channels["applied"], step)
+    grid = gridding.grid_over(shot, channels["signals"], step, of_any=True)
     signals, logged = (
         gridding.arrived(shot, channels["signals"], grid, step),
         gridding.commanded(shot, channels["applied"], grid, step),
@@ -46,7 +55,7 @@ def _commands(controller: Controller, name: str, shot: Shot, asked: list[Channel
     for now in range(len(grid)):
         applied, target = logged[max(0, now - 1)], targets[now if asked else -1]
         if np.isfinite(np.r_[applied, replayed[now]]).all():
-            wanted = target if np.isfinite(target).all() else None
+            wanted = target if now >= controller.lead_in and np.isfinite(target).all() else None
             command, memory = controller.step(memory, signals[now], applied, wanted, replayed[now])
             commands[now] = np.nan if wanted is None else command
     named = {str(each): values for each, values in zip(channels["applied"], commands.T, strict=True)}
