@@ -10,6 +10,7 @@ from studyline.evidence.provenance import Provenance
 from studyline.orchestration.study import Context, Extra, Study, asset, asset_check
 from studyline.studies.e0.settings import (
     Actions,
+    Comparison,
     Controls,
     Demonstrations,
     E0Settings,
@@ -34,7 +35,7 @@ def episodes(context: Context, demonstrations: Demonstrations, split: Split) -> 
     """States, images, instructions and actions, in episodes for training, validation and the test."""
     from studyline.studies.e0.data.reading import store_demonstrations
 
-    store_demonstrations(context.folder, demonstrations, split)
+    store_demonstrations(context.folder, demonstrations, split, context.warnings.append)
 
 
 @asset_check(asset=episodes)
@@ -54,7 +55,7 @@ def connection(context: Context, episodes: Path, environment: Environment | None
 
     layout = Episodes.load(episodes).layout
     if environment:
-        refuse_mismatch(environment, layout)
+        refuse_mismatch(environment, layout, context.warnings.append)
     save_json(context.folder / "layout.json", layout)
 
 
@@ -71,10 +72,16 @@ def weights(
     seed: int,
 ) -> None:
     """The policy's network."""
+    from studyline.stored import load_json
+    from studyline.studies.e0.data.episodes import Layout
     from studyline.studies.e0.evaluation.arms import train_into
     from studyline.studies.e0.method.network import Design
 
-    design = Design(observation, actions, head, network)
+    layout, design = load_json(connection / "layout.json", Layout), Design(observation, actions, head, network)
+    if network.vision and not layout.cameras:
+        context.warnings.append("network.vision is not used, since there are no cameras.")
+    if network.text and len(layout.instructions) < 2:
+        context.warnings.append("network.text is not used, since there is only one instruction.")
     where = context.compute, context.kept, "policy"
     context.curves["policy"] = train_into(context.folder, episodes, design, training, seed, *where)
 
@@ -86,7 +93,6 @@ def model(
     weights: Path,
     sampling: Sampling,
     environment: Environment | None,
-    evaluation: Evaluation,
 ) -> None:
     """The policy: its network and how it is sampled."""
     from studyline.learning.fit import repeatable
@@ -98,7 +104,7 @@ def model(
     with repeatable(0, context.compute):
         trained = ChunkNetwork.load(weights, context.compute.device)
         save_policy(context.folder, trained, sampling)
-        validate(trained, Episodes.load(episodes), sampling, environment, evaluation.validation).save(context.folder)
+        validate(trained, Episodes.load(episodes), sampling, environment).save(context.folder)
 
 
 @asset(role="data")
@@ -118,14 +124,14 @@ def scores(
     model: Path,
     rivals: Path,
     environment: Environment | None,
-    evaluation: Evaluation,
+    comparison: Comparison,
     seed: int,
 ) -> None:
     """Every arm's episodes on the same seeds, its errors on held-out demonstrations, and its time."""
-    from studyline.studies.e0.evaluation.scoring import Comparison
+    from studyline.studies.e0.evaluation.scoring import Contest
 
-    comparison = Comparison(episodes, model, rivals, environment, evaluation, seed, context.compute)
-    comparison.score(context.kept).save(context.folder)
+    contest = Contest(episodes, model, rivals, environment, comparison, seed, context.compute)
+    contest.score(context.kept).save(context.folder)
 
 
 @asset(role="evaluation")

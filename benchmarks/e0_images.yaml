@@ -10,6 +10,6 @@ actions: {relative_to: [0, 1]}
 environment: {preset: pusht, options: {obs_type: pixels_agent_pos}}
 training: {batch: 128}
 controls: {heads: [regression, continuous], bins: [], alphas: []}
-evaluation: {steps: [1]}
+comparison: {steps: [1]}
 report:
   title: E0 on PushT, from images

@@ -9,6 +9,6 @@ network: {text: sentence-transformers/all-MiniLM-L6-v2}
 training: {steps: 1500}
 sampling: {execute: 4}
 controls: {bins: [], alphas: []}
-evaluation: {episodes: 120, steps: [1]}
+comparison: {episodes: 120, steps: [1]}
 report:
   title: E0 on Meta-World

@@ -11,6 +11,7 @@ from studyline.errors import InputError
 from studyline.pictures import as_png
 from studyline.sources.lerobot import LeRobot
 from studyline.sources.videos import write_video
+from studyline.studies.e0.data import reading
 from studyline.studies.e0.data.environments import make, succeeded
 from studyline.studies.e0.data.episodes import Episodes, suite
 from studyline.studies.e0.data.pusht import PushT, mirrored, placed
@@ -111,7 +112,7 @@ def test_a_damaged_file_is_named(version, damage, pattern, tmp_path):
         stored(tmp_path, folder)
 
 
-def test_mistakes_in_a_data_set_are_named(tmp_path):
+def test_mistakes_in_a_data_set_are_named(tmp_path, monkeypatch):
     folder = write_data_set(tmp_path / "set", "v3.0")
     with pytest.raises(InputError, match=r"Did you mean 'observation\.images\.top'"):
         stored(tmp_path, folder, cameras="observation.image.top")
@@ -124,10 +125,39 @@ def test_mistakes_in_a_data_set_are_named(tmp_path):
     with pytest.raises(InputError, match="episode 0: a frame is missing"):
         stored(tmp_path, folder, cameras=[])
     info = json.loads((folder / "meta/info.json").read_text())
-    for change, cause in (({"total_frames": 10**9}, "more than"), ({"video_path": "../a.mp4"}, "outside its folder")):
-        (folder / "meta/info.json").write_text(json.dumps(info | change))
-        with pytest.raises(InputError, match=cause):
-            stored(tmp_path, folder)
+    (folder / "meta/info.json").write_text(json.dumps(info | {"video_path": "../a.mp4"}))
+    with pytest.raises(InputError, match="outside its folder"):
+        stored(tmp_path, folder)
+    monkeypatch.setattr(reading, "MOST_STEPS", 10)
+    with pytest.raises(InputError, match="more than 10 steps"):
+        stored(tmp_path, folder, cameras=[])
+
+
+def test_other_names_are_found_and_depth_maps_are_left_out(tmp_path):
+    folder, names = write_data_set(tmp_path / "set", "v3.0"), {"observation.state": "state", "action": "actions"}
+    pl.read_parquet(file := folder / "data/chunk-000/file-000.parquet").rename(names).write_parquet(file)
+    info = json.loads((folder / "meta/info.json").read_text())
+    info["features"] = {names.get(name, name): each for name, each in info["features"].items()}
+    info["features"]["depth"] = {"dtype": "video", "info": {"is_depth_map": True}}
+    (folder / "meta/info.json").write_text(json.dumps(info))
+    layout = stored(tmp_path, folder).layout
+    assert (layout.state, layout.cameras, layout.action) == ({"state": 2}, (CAMERA,), 1)
+    assert stored(tmp_path, folder, state=[], action=["state", "actions"]).layout.action == 3
+    with pytest.raises(InputError, match="depth map"):
+        stored(tmp_path, folder, cameras="depth")
+
+
+def test_a_partial_download_is_read_as_far_as_it_goes(tmp_path):
+    folder = write_data_set(tmp_path / "set", "v2.1")
+    next(folder.glob("videos/**/episode_000003.mp4")).unlink()
+    store_demonstrations(tmp_path, Files(path=folder, side=16), SPLIT, (warnings := []).append)
+    assert (Episodes.load(tmp_path).table.height, len(warnings)) == (14, 1)
+
+
+@pytest.mark.parametrize(("count", "expected"), [(3, (1, 1, 1)), (50, (43, 2, 5))])
+def test_few_episodes_fill_every_part(count, expected):
+    parts = list(reading.parts_of(list(map(str, range(count))), Split()).values())
+    assert tuple(map(parts.count, ("training", "validation", "test"))) == expected
 
 
 @pytest.mark.parametrize("arrays", [{}, {"state": np.zeros((4, 3)), "action": np.zeros((4, 2)), "episode_ends": [4]}])

@@ -9,7 +9,7 @@ from studyline.learning.muon import Muon
 from studyline.studies.e0.method.heads import HEADS
 from studyline.studies.e0.method.tokens import decoded, one_hot, quantised
 from studyline.studies.e0.method.trunk import training_times
-from studyline.studies.e0.method.tweedie import _ancestral_step, log_likelihood, noised, score
+from studyline.studies.e0.method.tweedie import _ancestral_step, log_likelihood, noised
 from studyline.studies.e0.settings import Head, Network, Sampling
 
 SHAPE = Network(width=32, depth=1)
@@ -34,7 +34,7 @@ def test_the_posterior_and_tweedies_score_are_those_of_the_gaussian_mixture(bins
     posterior = (prior.log() + log_likelihood(y, tau, alpha)).softmax(0)
     assert torch.allclose(posterior, log_joint(y, prior, tau, alpha).softmax(0))
     (gradient,) = torch.autograd.grad(log_joint(y, prior, tau, alpha).logsumexp(0), y)
-    assert torch.allclose(score(posterior, y, tau, alpha), gradient)
+    assert torch.allclose((tau * alpha * posterior - y) / (1 - tau) ** 2, gradient)
 
 
 def test_an_untrained_head_gives_the_exact_posterior_of_a_flat_prior():
@@ -112,6 +112,18 @@ def test_the_other_diffusions_are_joint_samplers_too(kind):
     assert 0.3 < (found[:, 0] > 0).float().mean() < 0.7
 
 
+def test_continuous_diffusion_is_not_crippled_by_a_chunk_wider_than_its_trunk():
+    torch.manual_seed(0)
+    head, chunk = HEADS["continuous"](100, Head(), SHAPE), torch.rand(1, 100) - 0.5
+    optimiser = Muon(head.parameters(), 0.02)
+    for step in range(200):
+        optimiser.param_groups[0]["lr"] = 0.05 * (1 - step / 200)
+        optimiser.zero_grad()
+        head.loss(torch.zeros(32, 32), chunk.expand(32, -1)).backward()
+        optimiser.step()
+    assert (head.sample(torch.zeros(50, 32), Sampling(), seeded()) - chunk).abs().mean() < 0.03
+
+
 def test_the_released_variant_reuses_its_noise_and_averages_with_the_left_edge():
     head, fed = HEADS["released"](3, Head(bins=4), SHAPE).requires_grad_(False), []
     head.vocabulary.bias[3] = 1
@@ -119,4 +131,4 @@ def test_the_released_variant_reuses_its_noise_and_averages_with_the_left_edge()
     found = head.sample(torch.zeros(1, 32), Sampling(steps=3), seeded())
     assert torch.allclose(fed[1] - fed[0], torch.tensor([0, 0, 0, 0.1]).expand(1, 3, 4), atol=1e-6)
     assert torch.equal(fed[1], fed[2])
-    assert torch.allclose(found, (torch.randn(1, 3, generator=seeded()) + 0.5) / 2)
+    assert torch.allclose(found, torch.tensor((0 + 0.5) / 2))

@@ -2,6 +2,7 @@ import shutil
 from dataclasses import replace
 from types import SimpleNamespace
 
+import gymnasium
 import numpy as np
 import pytest
 import torch
@@ -110,6 +111,12 @@ def test_any_gymnasium_environment_will_do(errands, briefly):
     refuse_mismatch(pendulum, layout)
     found = list(roll_out(briefly(episodes), pendulum, Conditions(SAMPLING), range(3), 0))
     assert [(each.seed, len(each.rewards), each.success) for each in found] == [(seed, 5, None) for seed in range(3)]
+    with pytest.raises(InputError, match="is_success"):
+        list(
+            roll_out(
+                briefly(episodes), pendulum.model_copy(update={"score": "success"}), Conditions(SAMPLING), range(1), 0
+            )
+        )
 
 
 @pytest.mark.parametrize(
@@ -119,7 +126,6 @@ def test_any_gymnasium_environment_will_do(errands, briefly):
         ({"id": "absent_package:World-v0"}, "absent_package"),
         ({"id": "CartPole-v1"}, "continuous actions"),
         ({"id": "MountainCarContinuous-v0"}, "expected 3 finite"),
-        ({"id": "Pendulum-v1", "score": "success"}, "is_success"),
         ({"preset": "errands", "observation": {"state": "observation.stat"}}, "Did you mean"),
     ],
 )
@@ -162,7 +168,7 @@ def test_nearest_neighbour_replays_training_steps_of_the_same_task(errands, netw
     assert torch.equal(nearest.chunks(seen, SAMPLING, None), chunks_at(errands, rows, 4))
     other = errands.layout.instructions[2]
     allowed = [row for row in errands.rows("training") if errands.instructions[row] == 2]
-    found = nearest.chunks(replace(seen, instructions=[other] * 40), SAMPLING, None)
+    found = nearest.chunks(replace(seen, instructions=[f"{other.upper()}."] * 40), SAMPLING, None)
     assert (found[:, None] == chunks_at(errands, np.array(allowed), 4)).all((2, 3)).any(1).all()
 
 
@@ -227,7 +233,7 @@ def test_encoders_from_the_hub(errands, briefly, observation, tmp_path):
     assert (first_actions(policy, observation) != first_actions(policy, observation, "find the blue one")).any()
 
 
-def test_the_pages_adapter_and_loop_run(blocks, network, tmp_path, monkeypatch):
+def test_the_pages_adapter_and_loop_run(blocks, network, observation, tmp_path, monkeypatch):
     moves = []
     robot = SimpleNamespace(
         start=lambda seed: None,
@@ -238,6 +244,12 @@ def test_the_pages_adapter_and_loop_run(blocks, network, tmp_path, monkeypatch):
     adapter, loop = blocks("e0.md", "python")
     exec(adapter, {"open_robot": lambda task: robot})
     environment = Environment(id="MyRobot-v0", tasks=[{"instruction": "go", "options": {"task": "drawer"}}])
+    refuse_mismatch(environment, network.layout, (warnings := []).append)
+    assert (moves, len(warnings)) == ([], 1)
+    with monkeypatch.context() as patch, pytest.raises(InputError, match="Set `film` to false"):  # noqa: PT012
+        patch.setattr(gymnasium.spec("MyRobot-v0").entry_point, "observe", lambda _: observation)
+        patch.setattr(robot, "picture", lambda: 1 / 0)
+        refuse_mismatch(environment, network.layout)
     (rollout,) = roll_out(network, environment, Conditions(SAMPLING), range(1), 0, filmed=1)
     assert (rollout.rewards, rollout.success) == ([0, 0, 1], True)
     (tmp_path / "data/arm/model").mkdir(parents=True)

@@ -8,7 +8,7 @@ PIPELINE = """\
 study: e0
 compute: {workers: 1}
 demonstrations: {path: data/raw/errands, side: 16}
-environment: {preset: errands, steps: 6}
+environment: {preset: errands, steps: 6, validation: 3}
 split: {validation: 0.2, test: 0.2}
 actions: {horizon: 4}
 head: {bins: 8}
@@ -16,7 +16,8 @@ network: {width: 8, depth: 1, channels: 4}
 training: {steps: 4, batch: 4}
 sampling: {execute: 2, steps: 2}
 controls: {bins: [4]}
-evaluation: {episodes: 6, validation: 3, resamples: 20}
+comparison: {episodes: 6}
+evaluation: {resamples: 20}
 """
 REPORT_SETTING = "report.title=Another"
 NEW_DATA = "data/raw/errands"

@@ -23,16 +23,18 @@ def test_e0_shows_rollouts_and_neither_sampler_nor_environment_retrains(tiny_lab
     assert expected <= lab.run()["metrics"].keys()
     assert (lab.root / "data/tiny/report/figures/rollouts.png").exists()
     assert lab.computed("--set", "sampling.sampler=ancestral") == ["model", "scores", "evaluation", "report"]
+    assert lab.computed("--set", "evaluation.resamples=30") == ["evaluation", "report"]
     assert not {"weights", "rivals"} & set(lab.computed("--set", "environment.steps=4"))
     faulty = lab.run("--set", "environment=pusht", "--set", "seed=1", status=2)
     assert faulty["assets"]["weights"] == "blocked"
 
-    lab.edit("environment: {preset: errands, steps: 6}", "restricted: true")
+    lab.edit("environment: {preset: errands, steps: 6, validation: 3}", "restricted: true")
     claims = lab.run()["claims"]
     assert {claim["verdict"] for claim in claims} == {"not testable here"}
     assert "red disc" not in (lab.root / "data/tiny/report/index.html").read_text()
+    assert b"red disc" not in (lab.root / "data/tiny/model/network.safetensors").read_bytes()
     assert lab.studyline("new", "ours", "--study", "e0", "--data", "data/raw/errands").returncode == 0
-    assert lab.run("--until", "connection", "--set", "split.validation=0.2", "--set", "split.test=0.2", pipeline="ours")
+    assert lab.run("--until", "connection", pipeline="ours")
 
 
 def test_tokamak_says_that_files_have_no_simulator_and_a_new_target_keeps_the_ensemble(tiny_lab):

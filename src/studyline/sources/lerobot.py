@@ -1,6 +1,7 @@
 """LeRobot data sets, in versions 2 and 3 of their layout, read one episode at a time."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -45,29 +46,57 @@ class LeRobot:
             self._info = json.loads(file.read_text(encoding="utf-8-sig"))
             self.rate, self.version = float(self._info["fps"]), str(self._info["codebase_version"])[:2]
             self._kinds = {name: feature["dtype"] for name, feature in self._info["features"].items()}
-            self.frames, self.count = int(self._info["total_frames"]), int(self._info["total_episodes"])
+            self._depths = [name for name, feature in self._info["features"].items() if _is_depth(feature)]
         if self.version not in _VERSIONS:
             raise InputError(f"{folder.name}: expected version 2 or 3 of LeRobot's layout. Convert it with LeRobot.")
-        self.cameras = [name for name, kind in self._kinds.items() if kind in _PICTURES]
+        self.cameras = [name for name, kind in self._kinds.items() if kind in _PICTURES and name not in self._depths]
         self.vectors = [name for name, kind in self._kinds.items() if kind.startswith(("float", "int", "uint", "bool"))]
 
+    def lengths(self, cameras: Sequence[str]) -> dict[str, int]:
+        """Of the episodes that are there with these cameras' videos, which in a partial download are not all."""
+        if depths := [name for name in cameras if name in self._depths]:
+            raise InputError(f"{self.folder.name}: '{depths[0]}' is a depth map. Only colour images are read.")
+        self._refuse_unknown("camera", cameras, self.cameras)
+        filmed, counts = [name for name in cameras if self._kinds[name] == "video"], Counter[int]()
+        for name in self._tables():
+            with self._reading(name) as file:
+                counts.update(
+                    dict(pl.read_parquet(file, columns=[_COUNTERS[0]], glob=False).group_by(pl.first()).len().rows())
+                )
+        absent = {
+            number: name
+            for number in counts
+            for name, _ in (self._video(number, camera) for camera in filmed)
+            if not self._inside(name).exists()
+        }
+        if absent and len(absent) == len(counts):
+            raise InputError(
+                f"{self.folder.name}/{absent[min(absent)]}: there is no such file. Download the videos too."
+            )
+        return {str(number): counts[number] for number in sorted(counts) if number not in absent}
+
     def episodes(self, vectors: Sequence[str], cameras: Sequence[str], side: int) -> Iterator[Episode]:
-        """A download of only some episodes is read as far as it goes."""
-        if faults := [
-            f"{self.folder.name}: there is no {kind} '{name}'. {suggestion(name, known)}"
-            for kind, names, known in (("vector", vectors, self.vectors), ("camera", cameras, self.cameras))
-            for name in names
-            if name not in known
-        ]:
-            raise InputError(*faults)
-        if not (files := sorted(each for each in self.folder.glob("data/**/*.parquet") if each.name[0] != ".")):
-            raise InputError(f"{self.folder.name}: expected Parquet files under data/. Download them too.")
+        """Those of `lengths`."""
+        self._refuse_unknown("vector", vectors, self.vectors)
+        present = self.lengths(cameras)
         columns = list({*_COUNTERS, *vectors, *(name for name in cameras if self._kinds[name] == "image")})
-        for name in (file.relative_to(self.folder).as_posix() for file in files):
+        for name in self._tables():
             with self._reading(name) as file:
                 rows = pl.read_parquet(file, columns=columns, glob=False).sort("episode_index", "frame_index")
                 for steps in rows.partition_by("episode_index"):
-                    yield self._episode(name, steps, vectors, cameras, side)
+                    if str(steps["episode_index"][0]) in present:
+                        yield self._episode(name, steps, vectors, cameras, side)
+
+    def _refuse_unknown(self, kind: str, names: Sequence[str], known: Sequence[str]) -> None:
+        if unknown := [name for name in names if name not in known]:
+            raise InputError(
+                *(f"{self.folder.name}: there is no {kind} '{name}'. {suggestion(name, known)}" for name in unknown)
+            )
+
+    def _tables(self) -> list[str]:
+        if not (files := sorted(self.folder.glob("data/**/[!.]*.parquet"))):
+            raise InputError(f"{self.folder.name}: expected Parquet files under data/. Download them too.")
+        return [file.relative_to(self.folder).as_posix() for file in files]
 
     def _episode(
         self, file: str, steps: pl.DataFrame, vectors: Sequence[str], cameras: Sequence[str], side: int
@@ -105,15 +134,18 @@ class LeRobot:
                 stored = BytesIO(cell["bytes"]) if cell["bytes"] else self._inside(cell["path"])
                 yield np.asarray(Image.open(stored).convert("RGB"))
             return
-        number, start = steps["episode_index"][0], 0.0
-        with self._reading("meta/"):
-            keys = {"episode_index": number, "episode_chunk": number // self._info.get("chunks_size", 1000)}
-            if self.version == "v3":
-                keys = {key: self._places[number][f"videos/{camera}/{key}"] for key in ("chunk_index", "file_index")}
-                start = self._places[number][f"videos/{camera}/from_timestamp"]
-            name = self._info["video_path"].format(video_key=camera, **keys)
+        name, start = self._video(steps["episode_index"][0], camera)
         with self._reading(name) as file:
             yield from _frames_at(file, start + steps["timestamp"].to_numpy().astype(float), self.rate)
+
+    def _video(self, episode: int, camera: str) -> tuple[str, float]:
+        """The file's name, and the second at which the episode begins in it."""
+        with self._reading("meta/"):
+            if self.version == "v2":
+                keys = {"episode_index": episode, "episode_chunk": episode // self._info.get("chunks_size", 1000)}
+                return self._info["video_path"].format(video_key=camera, **keys), 0.0
+            place = {key.removeprefix(f"videos/{camera}/"): each for key, each in self._places[episode].items()}
+            return self._info["video_path"].format(video_key=camera, **place), place["from_timestamp"]
 
     def _inside(self, name: str) -> Path:
         if Path(name).is_absolute() or ".." in Path(name).parts:
@@ -133,6 +165,11 @@ class LeRobot:
             raise InputError(
                 f"{where}: cannot be read. It is damaged, cut off, or only Git LFS's pointer. Download it again."
             ) from None
+
+
+def _is_depth(feature: dict[str, Any]) -> bool:
+    described = (feature.get("info") or {}) | (feature.get("video_info") or {})
+    return bool(described.get("is_depth_map") or described.get("video.is_depth_map"))
 
 
 def _frames_at(file: Path, times: NDArray[np.float64], rate: float) -> Iterator[NDArray[np.uint8]]:

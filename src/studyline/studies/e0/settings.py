@@ -1,6 +1,6 @@
 """E0's pipeline file."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, NonNegativeInt, model_validator
 
@@ -48,10 +48,12 @@ class Seen(Settings):
     """The features of a data set that the policy is given."""
 
     state: Names | None = None
-    """Vectors, joined in this order. By default `observation.state`, and `observation.environment_state` if there is
-    one. The PushT file has `state` and `agent_pos`."""
+    """Vectors, joined in this order. By default `observation.state` or `state`, and any
+    `observation.environment_state`. The PushT file has `state` and `agent_pos`."""
+    action: Names | None = None
+    """Vectors, joined in this order. By default `action`, or `actions`."""
     cameras: Names | None = None
-    """By default all of a LeRobot data set's. For the PushT file, `pixels` is drawn from its states."""
+    """By default all of a LeRobot data set's colour ones. For the PushT file, `pixels` is drawn from its states."""
     side: int = Field(64, ge=16, le=512)
     """Each image is scaled to a square of so many pixels."""
 
@@ -196,6 +198,8 @@ class Environment(Settings):
     """What the claims are about. Success is `is_success` or `success` in a step's `info`."""
     film: bool = True
     """Render a few episodes for the report."""
+    validation: int = Field(30, ge=1, le=100_000)
+    """The episodes that rank a sweep, from seed 200,000 on."""
     together: int = Field(50, ge=1, le=1000)
     """The copies that are open at once, so that the policy plans in batches."""
 
@@ -211,8 +215,8 @@ class Environment(Settings):
 class Controls(Settings):
     """The other networks, each trained as the policy is but for one thing."""
 
-    heads: tuple[HeadName, ...] = ("regression", "continuous", "masked", "classification", "released")
-    """On the same trunk."""
+    heads: tuple[HeadName, ...] = get_args(HeadName)
+    """On the same trunk. The policy's own is not trained again."""
     bins: tuple[Bins, ...] = (16,)
     """In place of `head.bins`."""
     alphas: tuple[Alpha, ...] = (0.1,)
@@ -221,17 +225,20 @@ class Controls(Settings):
     """With cameras: one that is trained without viewpoint augmentation."""
 
 
-class Evaluation(Settings):
-    """The comparison. Every arm meets the same seeds."""
+class Comparison(Settings):
+    """Every arm meets the same seeds."""
 
     episodes: int = Field(150, ge=2, le=100_000)
     """In the environment, from seed 100,000 on."""
-    validation: int = Field(30, ge=1, le=100_000)
-    """Those that rank a sweep, from seed 200,000 on."""
     steps: tuple[Steps, ...] = (1, 3)
     """In place of `sampling.steps`."""
     turned: float = Field(4, gt=0, le=30)
     """With cameras: the degrees by which they are turned in the test of viewpoints."""
+
+
+class Evaluation(Settings):
+    """The statistics."""
+
     resamples: int = Field(2000, ge=20, le=100_000)
     """For the intervals."""
 
@@ -260,6 +267,7 @@ class E0Settings(PipelineSettings):
     training: Training = Training()
     sampling: Sampling = Sampling()
     controls: Controls = Controls()
+    comparison: Comparison = Comparison()
     evaluation: Evaluation = Evaluation()
     report: Report = Report()
 

@@ -85,8 +85,6 @@ def store(folder: Path, episodes: Iterable[tuple[Episode, str, bool]], side: int
             table.append({"name": episode.name, "part": part, "length": len(actions[-1]), "copy": is_copy})
             if episode.images:
                 images.write(np.stack(list(episode.images.values()), 1).tobytes())
-    if not table:
-        raise InputError("The data set holds no episodes.")
     action = sizes.pop(ACTION)
     save_json(folder / "layout.json", Layout(sizes, tuple(episode.images), side, action, tuple(places)))
     arrays = {"states": np.vstack(states), "actions": np.vstack(actions), "instructions": np.array(told)}

@@ -37,13 +37,14 @@ class PushT:
                 f"{file.name}: expected PushT's .npz file, with the arrays state, action and episode_ends, or the "
                 "folder of a LeRobot data set."
             ) from None
-        self.name, self.frames, self.count = file.name, int(self._ends[-1]), len(self._ends) - 1
-        if (self._states.shape, self._actions.shape) != ((self.frames, 5), (self.frames, 2)) or any(
-            np.diff(self._ends) <= 0
-        ):
+        self.name, frames = file.name, int(self._ends[-1])
+        if (self._states.shape, self._actions.shape) != ((frames, 5), (frames, 2)) or any(np.diff(self._ends) <= 0):
             raise InputError(
                 f"{file.name}: expected five columns of state, two of action, and episode_ends that rise to their rows."
             )
+
+    def lengths(self, cameras: Sequence[str]) -> dict[str, int]:
+        return {str(number): length for number, length in enumerate(np.diff(self._ends).tolist())}
 
     def episodes(self, vectors: Sequence[str], cameras: Sequence[str], side: int) -> Iterator[Episode]:
         for names, known in ((vectors, [*_COLUMNS, "action"]), (cameras, [CAMERA])):

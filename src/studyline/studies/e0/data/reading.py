@@ -2,18 +2,22 @@
 
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
 
+import numpy as np
+
 from studyline.errors import InputError
-from studyline.evidence.splits import drawn_parts
-from studyline.progress import counter
+from studyline.evidence.splits import drawn_parts, shuffled
+from studyline.progress import Say, counter, silent
 from studyline.sources.lerobot import Episode, LeRobot
-from studyline.studies.e0.data.episodes import ACTION, PARTS, Episodes, store
+from studyline.studies.e0.data.episodes import ACTION, PARTS, store
 from studyline.studies.e0.data.pusht import PushT, mirrored
 from studyline.studies.e0.data.recording import record
 from studyline.studies.e0.settings import Demonstrations, Files, Seen, Split
 
-_USUAL_STATE = ("observation.state", "observation.environment_state")
+_MANY = 100
 MOST_STEPS, MOST_IMAGE_BYTES = 20_000_000, 200_000_000_000
 
 
@@ -27,47 +31,62 @@ def open_data_set(path: Path) -> LeRobot | PushT:
     return LeRobot(path) if path.is_dir() else PushT(path)
 
 
-def features(data_set: LeRobot | PushT, seen: Seen) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The vectors of the state, and the cameras."""
+def features(data_set: LeRobot | PushT, seen: Seen) -> dict[str, tuple[str, ...]]:
+    """The names of the `state`, the `action` and the `cameras`."""
     if isinstance(data_set, PushT):
-        state, cameras = ["agent_pos" if seen.cameras else "state"], []
+        usual = {"state": ["agent_pos" if seen.cameras else "state"], "action": [ACTION], "cameras": []}
     else:
-        state, cameras = [name for name in _USUAL_STATE if name in data_set.vectors], data_set.cameras
-    return tuple(state) if seen.state is None else seen.state, tuple(cameras) if seen.cameras is None else seen.cameras
+        known = data_set.vectors
+        state = [name for name in ("observation.state", "state") if name in known][:1]
+        state += [name for name in ["observation.environment_state"] if name in known]
+        action = "actions" if "actions" in known and ACTION not in known else ACTION
+        usual = {"state": state, "action": [action], "cameras": data_set.cameras}
+    return {role: tuple(names if (given := getattr(seen, role)) is None else given) for role, names in usual.items()}
 
 
-def store_demonstrations(folder: Path, source: Demonstrations, split: Split) -> None:
+def store_demonstrations(folder: Path, source: Demonstrations, split: Split, warn: Say = silent) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         if isinstance(source, Files):
             data_set, mirror = open_data_set(source.path), source.mirror
         else:
             record(Path(scratch), source.world, source.simulated)
             data_set, mirror = LeRobot(Path(scratch)), False
-        store(folder, _with_parts(data_set, source, split, mirror), source.side)
-    parts = Episodes.load(folder).table.filter(copy=False)["part"]
-    if empty := [part for part in PARTS if part not in parts]:
-        raise InputError(f"Of {len(parts):,} episodes, none falls in the {empty[0]} part. Add more, or change `split`.")
+        store(folder, _with_parts(data_set, source, split, mirror, warn), source.side)
+
+
+def parts_of(names: list[str], split: Split) -> dict[str, str]:
+    """With many, each keeps its part as the data grows. Few are dealt out, since chance would leave a part empty."""
+    if len(names) < len(PARTS):
+        raise InputError(f"demonstrations: expected three episodes or more, and found {len(names)}.")
+    drawn = dict(zip(names, drawn_parts(names, split.validation, split.test), strict=True))
+    if len(names) >= _MANY and {*drawn.values()} == {*PARTS}:
+        return drawn
+    held_out = [part for part in PARTS[1:] for _ in range(max(1, int(getattr(split, part) * len(names))))]
+    return dict(zip_longest(shuffled(names, 0), held_out, fillvalue="training"))
 
 
 def _with_parts(
-    data_set: LeRobot | PushT, seen: Seen, split: Split, mirror: bool
+    data_set: LeRobot | PushT, seen: Seen, split: Split, mirror: bool, warn: Say
 ) -> Iterator[tuple[Episode, str, bool]]:
-    state, cameras = features(data_set, seen)
-    if not state and not cameras:
-        raise InputError("demonstrations: the policy would see nothing. Name its `state` or its `cameras`.")
-    if ACTION in state:
-        raise InputError("demonstrations.state: `action` is what the policy must find. Remove it.")
+    state, action, cameras = features(data_set, seen).values()
+    if not action or not (state or cameras):
+        raise InputError("demonstrations: expected an `action`, and a `state` or `cameras`. Name them.")
+    if both := [name for name in state if name in (*action, ACTION)]:
+        raise InputError(f"demonstrations.state: `{both[0]}` is what the policy must find. Remove it.")
     if mirror and not isinstance(data_set, PushT):
         raise InputError("demonstrations.mirror: only the PushT file has a known symmetry. Remove it.")
-    if data_set.frames > MOST_STEPS or data_set.frames * len(cameras) * 3 * seen.side**2 > MOST_IMAGE_BYTES:
+    lengths = data_set.lengths(cameras)
+    if (steps := sum(lengths.values())) > MOST_STEPS or steps * len(cameras) * 3 * seen.side**2 > MOST_IMAGE_BYTES:
         raise InputError(
             f"demonstrations: more than {MOST_STEPS:,} steps, or {MOST_IMAGE_BYTES // 10**9} GB of images. "
-            "Lower `side`, or use fewer cameras or episodes."
+            "Lower `side`, name fewer cameras, or download fewer episodes."
         )
-    for episode in counter(
-        "reading", "episode", data_set.episodes([*state, ACTION], cameras, seen.side), total=data_set.count
-    ):
-        (part,) = drawn_parts([episode.name], split.validation, split.test)
-        yield episode, part, False
-        if mirror and part == "training":
-            yield mirrored(episode), part, True
+    if unfilmed := len(data_set.lengths([])) - len(lengths):
+        warn(f"{unfilmed:,} episodes were left out, since their videos are not there.")
+    parts, episodes = parts_of(list(lengths), split), data_set.episodes([*state, *action], cameras, seen.side)
+    for read in counter("reading", "episode", episodes, total=len(parts)):
+        joined = {ACTION: np.hstack([read.vectors[name] for name in action])}
+        episode = replace(read, vectors={name: read.vectors[name] for name in state} | joined)
+        yield episode, parts[episode.name], False
+        if mirror and parts[episode.name] == "training":
+            yield mirrored(episode), "training", True

@@ -13,7 +13,7 @@ from studyline.studies.e0.data.episodes import Episodes, Layout
 from studyline.studies.e0.evaluation.closed_loop import Conditions
 from studyline.studies.e0.method.network import Design
 from studyline.studies.e0.method.training import train
-from studyline.studies.e0.settings import Controls, Environment, Evaluation, Head, Sampling, Training
+from studyline.studies.e0.settings import Comparison, Controls, Environment, Head, Sampling, Training
 
 POLICY, NEAREST, FIXED_VIEW = "policy", "nearest", "fixed_view"
 LOSSES = "losses.json"
@@ -86,7 +86,7 @@ def arms_of(
     layout: Layout,
     sampling: Sampling,
     environment: Environment | None,
-    evaluation: Evaluation,
+    comparison: Comparison,
 ) -> dict[str, Arm]:
     """The policy comes first."""
     usual = Conditions(sampling)
@@ -97,7 +97,7 @@ def arms_of(
     def resampled(label: str, **change: object) -> Arm:
         return Arm(label, "ablation", POLICY, Conditions(sampling.model_copy(update=change)))
 
-    for steps in evaluation.steps:
+    for steps in comparison.steps:
         if head.kind in _WITH_STEPS and steps != sampling.steps:
             arms[f"steps_{steps}"] = resampled(f"{steps} step{'s' * (steps > 1)}", steps=steps)
     if head.kind == "e0":
@@ -116,7 +116,7 @@ def arms_of(
     if len(layout.instructions) > 1 and len({task.instruction for task in environment.tasks}) > 1:
         arms["shuffled"] = Arm("Shuffled instructions", "changed", POLICY, replace(usual, shuffled=True))
     if FIXED_VIEW in trained:
-        told = replace(usual, turned=evaluation.turned)
+        told = replace(usual, turned=comparison.turned)
         untold = replace(told, turn_known=False)
         arms["turned"] = Arm("Camera turned", "changed", POLICY, told)
         arms["turned_untold"] = Arm("Camera turned, and not told", "changed", POLICY, untold)

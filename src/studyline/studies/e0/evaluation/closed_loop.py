@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from studyline.errors import InputError
 from studyline.pictures import squared
-from studyline.studies.e0.data.environments import make, renamed, succeeded, told
+from studyline.progress import Say, silent
+from studyline.studies.e0.data.environments import make, renamed, rendered, succeeded, told
 from studyline.studies.e0.data.episodes import Layout
 from studyline.studies.e0.method.nearest import Nearest
 from studyline.studies.e0.method.network import ChunkNetwork
@@ -62,7 +63,8 @@ class _Running:
             within = np.clip(action.reshape(space.shape), space.low, space.high)
             observation, reward, ended, cut_off, info = self.world.step(within.astype(space.dtype))
             self.rollout.rewards.append(float(reward))
-            self.rollout.success = self.rollout.success or succeeded(info)
+            if not self.rollout.success and (said := succeeded(info)) is not None:
+                self.rollout.success = said
             self._see(observation)
             if ended or cut_off:
                 self.ended = True
@@ -71,9 +73,7 @@ class _Running:
             self.film()
 
     def film(self) -> None:
-        if (frame := self.world.render()) is None:
-            raise InputError("environment: it renders no frames. Set `film` to false.")
-        self.rollout.frames.append(squared(np.ascontiguousarray(frame), _FILM_SIDE))
+        self.rollout.frames.append(squared(rendered(self.world), _FILM_SIDE))
 
     def _see(self, observation: Any) -> None:
         glance = Glance.of(renamed(observation, self.environment.observation), self.layout, self.instruction)
@@ -100,6 +100,8 @@ def roll_out(
                 chunks = _plan(planner, [each for each, _ in going], conditions, generator)
                 for (each, film), chunk in zip(going, chunks, strict=True):
                     each.carry_out(chunk, film)
+        if environment.score == "success" and all(each.rollout.success is None for each in running):
+            raise InputError("environment.score: its `info` has no `is_success` or `success`. Choose another.")
         yield from (each.rollout for each in running)
 
 
@@ -121,9 +123,9 @@ def _plan(
     return planner.chunks(seen, conditions.sampling, generator)[:, : conditions.sampling.execute].numpy()
 
 
-def refuse_mismatch(environment: Environment, layout: Layout) -> None:
-    """Before any training: each task can be made, shows what the data set has, and takes its actions."""
-    for task in environment.tasks:
+def refuse_mismatch(environment: Environment, layout: Layout, warn: Say = silent) -> None:
+    """Before any training: each task can be made, shows what the data set has, and takes its actions. None is sent."""
+    for number, task in enumerate(environment.tasks, 1):
         with make(environment, task) as world:
             observation = renamed(world.reset(seed=0)[0], environment.observation)
             try:
@@ -132,6 +134,9 @@ def refuse_mismatch(environment: Environment, layout: Layout) -> None:
                 raise InputError(f"environment: {error} Check its `options`, and `observation`.") from None
             if (size := int(np.prod(world.action_space.shape or ()))) != layout.action:
                 raise InputError(f"environment: it takes {size} actions, and the data set has {layout.action}.")
-            world.action_space.seed(0)
-            if environment.score == "success" and succeeded(world.step(world.action_space.sample())[4]) is None:
-                raise InputError("environment.score: its `info` has no `is_success` or `success`. Choose another.")
+        if len(layout.instructions) > 1 and task.instruction not in layout.instructions:
+            warn(f"The instruction of the environment's task {number} is none of the data set's.")
+    if environment.film:
+        with make(environment, environment.tasks[0], filmed=True) as world:
+            world.reset(seed=0)
+            rendered(world)

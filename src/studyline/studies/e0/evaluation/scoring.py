@@ -34,7 +34,7 @@ from studyline.studies.e0.method.nearest import Nearest
 from studyline.studies.e0.method.network import ChunkNetwork
 from studyline.studies.e0.method.policy import load_sampling
 from studyline.studies.e0.method.training import chunks_at, seen_at
-from studyline.studies.e0.settings import Environment, Evaluation, Sampling
+from studyline.studies.e0.settings import Comparison, Environment, Sampling
 
 FILMED = 3
 _MOST_ROWS, _AT_ONCE, _TIMINGS = 2000, 100, 30
@@ -80,12 +80,12 @@ def action_errors(planner: Planner, episodes: Episodes, part: str, sampling: Sam
 
 
 def validate(
-    network: ChunkNetwork, episodes: Episodes, sampling: Sampling, environment: Environment | None, count: int
+    network: ChunkNetwork, episodes: Episodes, sampling: Sampling, environment: Environment | None
 ) -> Validation:
     if environment is None:
         errors = action_errors(network, episodes, "validation", sampling, 0)
         return Validation.on(errors.select("episode"), "minus_action_error", -float(errors["error"].to_numpy().mean()))
-    seeds = range(VALIDATION_SEEDS, VALIDATION_SEEDS + count)
+    seeds = range(VALIDATION_SEEDS, VALIDATION_SEEDS + environment.validation)
     found = _tabled(roll_out(network, environment, Conditions(sampling), seeds, 0))
     scored = found.select("seed", environment=pl.lit(environment.model_dump_json(exclude={"film", "together"})))
     return Validation.on(scored, environment.score, float(found[environment.score].to_numpy().mean()))
@@ -97,20 +97,20 @@ def _tabled(rollouts: Iterable[Rollout]) -> pl.DataFrame:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Contest:
     """It holds only folders and settings, so that it can be sent to workers."""
 
     episodes: Path
     model: Path
     controls: Path
     environment: Environment | None
-    evaluation: Evaluation
+    comparison: Comparison
     seed: int
     compute: Compute
 
     def score(self, kept: Kept) -> Scores:
         policy, trained = ChunkNetwork.load(self.model), load_json(self.controls / "names.json", list[str])
-        settings = load_sampling(self.model), self.environment, self.evaluation
+        settings = load_sampling(self.model), self.environment, self.comparison
         arms = arms_of(trained, policy.design.head, policy.layout, *settings)
         tasks = [partial(self._score_arm, name, arm, kept.under(name)) for name, arm in arms.items()]
         found = list(counter("scoring", "arm", share(tasks, self.compute.per_core), total=len(tasks)))
@@ -131,7 +131,7 @@ class Comparison:
             if finished := kept.find():
                 rollouts = pl.read_parquet(finished / "rollouts.parquet")
             elif self.environment:
-                seeds = range(TEST_SEEDS, TEST_SEEDS + self.evaluation.episodes)
+                seeds = range(TEST_SEEDS, TEST_SEEDS + self.comparison.episodes)
                 filmed = FILMED if name in (POLICY, "regression") else 0
                 rollouts = _tabled(roll_out(planner, self.environment, arm.conditions, seeds, self.seed, filmed))
                 kept.keep(lambda folder: rollouts.write_parquet(folder / "rollouts.parquet"))

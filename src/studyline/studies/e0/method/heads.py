@@ -53,20 +53,23 @@ class Classification(nn.Module):
 
 
 class Continuous(nn.Module):
-    """Diffusion as flow matching, as in π0."""
+    """Diffusion along flow matching's straight paths, as in π0.
+
+    It predicts the clean chunk. A velocity holds all the noise, which a trunk narrower than the chunk cannot carry.
+    """
 
     def __init__(self, tokens: int, head: Head, shape: Network) -> None:
         super().__init__()
         self.tokens, self.trunk = tokens, Trunk(tokens, tokens, shape)
 
     def loss(self, context: Tensor, values: Tensor) -> Tensor:
-        clean, start, tau = _SPREAD * values, torch.randn_like(values), training_times(values)
-        return nn.functional.mse_loss(self.trunk(context, tau, start.lerp(clean, tau)), clean - start)
+        clean, tau = _SPREAD * values, training_times(values)
+        return nn.functional.mse_loss(self.trunk(context, tau, torch.randn_like(values).lerp(clean, tau)), clean)
 
     def sample(self, context: Tensor, sampling: Sampling, generator: torch.Generator) -> Tensor:
         x = noise(generator, len(context), self.tokens)
         for step in range(sampling.steps):
-            x = x + self.trunk(context, step / sampling.steps, x) / sampling.steps
+            x = x.lerp(self.trunk(context, step / sampling.steps, x), 1 / (sampling.steps - step))
         return x / _SPREAD
 
 
@@ -103,7 +106,7 @@ class Released(nn.Module):
     """The authors' code: a discrete head beside a flow-matching one, with losses and actions averaged.
 
     It trains without α, yet feeds back a tenth of a one-hot, under the same noise in every step. It decodes to the
-    left edge of a bin.
+    left edge of a bin. Its continuous half predicts the clean chunk here, as `Continuous` does.
     """
 
     def __init__(self, tokens: int, head: Head, shape: Network) -> None:
@@ -119,15 +122,16 @@ class Released(nn.Module):
     def loss(self, context: Tensor, values: Tensor) -> Tensor:
         tokens, start, tau = quantised(values, self.bins), torch.randn_like(values), training_times(values)
         y = noised(tokens, tau[..., None], 1.0, torch.randn(*tokens.shape, self.bins, device=values.device))
-        velocity, logits = self(context, tau, start.lerp(values, tau), y)
-        return (nn.functional.mse_loss(velocity, values - start) + cross_entropy(logits, tokens).mean()) / 2
+        clean, logits = self(context, tau, start.lerp(values, tau), y)
+        return (nn.functional.mse_loss(clean, values) + cross_entropy(logits, tokens).mean()) / 2
 
     def sample(self, context: Tensor, sampling: Sampling, generator: torch.Generator) -> Tensor:
         x = noise(generator, len(context), self.tokens)
         y = epsilon = noise(generator, *x.shape, self.bins)
         for step in range(sampling.steps):
-            velocity, logits = self(context, step / sampling.steps, x, y)
-            x, y = x + velocity / sampling.steps, _FED_BACK * one_hot(logits.argmax(-1), self.bins) + epsilon
+            clean, logits = self(context, step / sampling.steps, x, y)
+            x = x.lerp(clean, 1 / (sampling.steps - step))
+            y = _FED_BACK * one_hot(logits.argmax(-1), self.bins) + epsilon
         return (x + decoded(logits.argmax(-1), self.bins, within=0)) / 2
 
 

@@ -56,7 +56,9 @@ class ChunkNetwork(nn.Module):
         used = {"vision": bool(self.layout.cameras), "text": self.encoder.reads}
         encoders = {name: getattr(self.design.network, name) for name in used if used[name]}
         versions = {name: Weights(encoder).version for name, encoder in encoders.items() if encoder}
-        save_weights(folder / _FILE, self.state_dict(), _Description(self.layout, self.design, versions))
+        # The instructions are the user's data. The network needs to know only whether there were several.
+        layout = replace(self.layout, instructions=("",) * min(2, len(self.layout.instructions)))
+        save_weights(folder / _FILE, self.state_dict(), _Description(layout, self.design, versions))
 
     @property
     def device(self) -> torch.device:

@@ -33,11 +33,6 @@ def log_likelihood(y: Tensor, tau: Tensor, alpha: float) -> Tensor:
     return y * (tau * alpha / (1 - tau) ** 2)
 
 
-def score(posterior: Tensor, y: Tensor, tau: Tensor, alpha: float) -> Tensor:
-    """Tweedie's formula for the gradient of y's log density."""
-    return (tau * alpha * posterior - y) / (1 - tau) ** 2
-
-
 class Tweedie(nn.Module):
     def __init__(self, tokens: int, head: Head, shape: Network) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""The report. A restricted pipeline's shows no frame and no instruction."""
+"""The report. A restricted pipeline's shows no frame. Its only instructions are those of the pipeline file."""
 
 from pathlib import Path
 
@@ -42,7 +42,7 @@ def write(
         f"Learnt from {own.height:,} {described(settings.demonstrations)}, with {layout.state_size} numbers of state, "
         f"{len(layout.cameras) or 'no'} camera{'s' * (len(layout.cameras) != 1)} and "
         f"{len(layout.instructions) if len(layout.instructions) > 1 else 'no'} instructions. A chunk has "
-        f"{settings.actions.horizon} steps in {settings.head.bins} bins, and {settings.sampling.execute} are used. "
+        f"{settings.actions.horizon} steps, and {settings.sampling.execute} are used. "
     )
     measure = environment.score if environment else "action_error"
     headline = {
@@ -53,11 +53,11 @@ def write(
     with house_style():
         sections = [_comparison(scores, results, measure)]
         if environment:
-            summary += f"Every arm met the same {settings.evaluation.episodes} seeds, and was trained once."
+            summary += f"Every arm met the same {settings.comparison.episodes} seeds, and was trained once."
             films = [] if settings.restricted or not environment.film else [_films(scores, environment)]
             sections = [*films, *sections, _courses(scores)]
             if len(environment.tasks) > 1:
-                sections.append(_tasks(scores, environment, settings.restricted))
+                sections.append(_tasks(scores, environment))
         else:
             summary += "There is no environment, so nothing here says that the policy does its task."
         sections += [_data(episodes), _training(losses)]
@@ -126,11 +126,11 @@ def _courses(scores: Scores) -> Section:
     return Section("courses", "Through an episode", "How soon the reward comes.", figure, pl.DataFrame(columns))
 
 
-def _tasks(scores: Scores, environment: Environment, restricted: bool) -> Section:
+def _tasks(scores: Scores, environment: Environment) -> Section:
     means = scores.rollouts.group_by("task", "arm").agg(pl.col(environment.score).fill_null(0).mean())
     names = [name for name, arm in scores.arms.items() if arm.group in ("policy", "baseline") or name == "shuffled"]
     table = [
-        {"Task": f"{number + 1}" if restricted else task.instruction or f"{number + 1}"}
+        {"Task": task.instruction or f"{number + 1}"}
         | {
             scores.arms[name].label: f"{means.filter(task=number, arm=name)[environment.score][0]:.2f}"
             for name in names

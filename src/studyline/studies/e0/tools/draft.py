@@ -28,11 +28,11 @@ def draft_pipeline(data: Path, written_as: str, options: dict[str, object]) -> s
     if options:
         raise InputError("--read: a data set says all that is needed about itself. Edit the pipeline file instead.")
     data_set = open_data_set(data)
-    state, cameras = features(data_set, Seen())
-    keys: dict[str, object] = {"path": written_as, "state": state, "cameras": cameras}
-    found = f"{data_set.count:,} episodes"
+    keys = {"path": written_as} | features(data_set, Seen())
+    found = f"{len(data_set.lengths([])):,} episodes"
     if isinstance(data_set, LeRobot):
-        found += f", with {listing([each for each in data_set.vectors if each.startswith('obs')] or ['no state'], 8)!a}"
+        vectors = [ascii(name) for name in data_set.vectors if not name.endswith(("index", "timestamp"))]
+        found += f", with the vectors {listing(vectors, 12)}"
     return f"""\
 study: e0
 seed: 0

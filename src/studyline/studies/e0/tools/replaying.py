@@ -26,7 +26,7 @@ def replay(model: Path, data: Any, compute: Compute) -> pl.DataFrame:
         network = ChunkNetwork.load(model, compute.device)
         policy, layout = Policy(network, load_sampling(model)), network.layout
         episodes = data_set.episodes(list(layout.state), layout.cameras, layout.side)
-        for episode in counter("acting", "episode", episodes, total=data_set.count):
+        for episode in counter("acting", "episode", episodes, total=len(data_set.lengths(layout.cameras))):
             policy.reset()
             features: dict[str, Any] = episode.vectors | episode.images | {INSTRUCTION: episode.instructions}
             steps = range(len(episode.instructions))
