@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+SITE ?= build/site
 # pip picks the platform's own build of torch, so torch and CUDA stay out of the lock file.
 TORCH := torch==2.13.0
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements.lock \
@@ -9,10 +10,15 @@ PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 APT := $(if $(filter 0,$(shell id -u)),,sudo) apt-get
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: run test test-slow programs lint generated benchmark lock
+.PHONY: run demos test test-slow programs lint docs generated benchmark lock
 
 run: .venv/.core
 	@$(BIN)/studyline run elpac
+
+demos: .venv/.dev
+	for demo in $(basename $(notdir $(wildcard assets/*.py))); do \
+		[ ! -f pipelines/$$demo.yaml ] || $(BIN)/studyline run $$demo || failed="$$failed $$demo"; \
+	done; [ -z "$$failed" ] || { echo "These demos failed:$$failed"; exit 1; }
 
 test: .venv/.dev
 	$(PYTEST) -m "not slow"
@@ -31,7 +37,13 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: .venv/.dev
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs . $(SITE)
+	@echo "Open $(SITE)/README.html"
+
 generated: .venv/.dev
+	$(BIN)/python benchmarks/claims.py > docs/claims.md
+	$(BIN)/python tests/public_surface.py
 	$(BIN)/studyline settings > docs/settings.md
 	$(BIN)/studyline schema
 

@@ -1,7 +1,12 @@
 """The docs against the code."""
 
 import re
+import subprocess
+import sys
 from importlib import import_module
+
+import pytest
+from ruamel.yaml import YAML
 
 from studyline.orchestration.catalogue import shipped_names
 
@@ -28,9 +33,26 @@ def anchors(page):
 
 def test_every_link_leads_somewhere(checkout):
     broken = []
-    for page in [checkout / "README.md", *checkout.glob("docs/*.md")]:
+    for page in [*checkout.glob("*.md"), *checkout.glob("docs/*.md")]:
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / file if file else page
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {file}#{anchor}")
     assert broken == []
+
+
+def test_the_claims_page_is_that_of_the_results_and_has_every_study(checkout):
+    page = subprocess.check_output([sys.executable, checkout / "benchmarks/claims.py"], encoding="utf-8")
+    assert (checkout / "docs/claims.md").read_text() == page
+    assert re.findall(r"^## (.*)", page, re.M) == shipped_names()
+
+
+def test_every_study_s_paper_is_credited(checkout):
+    references = YAML(typ="safe").load(checkout / "CITATION.cff")["references"]
+    assert sorted(names_in(each["scope"])[0] for each in references) == shipped_names()
+
+
+@pytest.mark.slow
+def test_the_site_builds_without_a_warning(checkout, tmp_path):
+    subprocess.run(["make", "--assume-old", ".venv/.dev", "docs", f"SITE={tmp_path}"], cwd=checkout, check=True)
+    assert "Tweedie" in (tmp_path / "docs/settings.html").read_text()
