@@ -11,10 +11,10 @@ from studyline.evidence.results import Claim, Verdict
 _OPENING = """\
 # Claims
 
-Every claim of every benchmark, as `make generated` finds them in `benchmarks/results/`. A claim fixes its margin beforehand. It is
-`supported` if its whole 95% interval lies beyond that margin, `not supported` if all of it falls short, and otherwise `inconclusive`.
-Intervals are not corrected for the number of claims. These runs are far smaller than most of the papers', so a null result here refutes none
-of them. The demos' claims are left out.
+Every claim of every benchmark, as `make generated` finds them in `benchmarks/results/`. A claim fixes its margin
+beforehand. It is `supported` if its whole 95% interval lies beyond that margin, `not supported` if all of it falls
+short, and otherwise `inconclusive`. Intervals are not corrected for the number of claims. These runs are far smaller
+than most of the papers', so a null result here refutes none of them. The demos' claims are left out.
 """
 
 
@@ -34,12 +34,16 @@ def page() -> str:
         for name, claims in parts.items():
             lines += ["", f"From `python benchmarks/{study}.py {name}`:", ""]
             lines += _header("Claim", "Control", "Data", "Found", "Must be", "Verdict")
-            lines += [_row(each.claim, each.control, each.data, _found(each), each.margin, each.verdict) for each in claims]
+            lines += [
+                _row(each.claim, each.control, each.data, _found(each), each.margin, each.verdict) for each in claims
+            ]
     return "\n".join(lines) + "\n"
 
 
 def _found(claim: Claim) -> str:
-    value, low, high = (f"{each:g}".replace("-", "−") if each is not None else "" for each in (claim.value, claim.low, claim.high))
+    value, low, high = (
+        f"{each:g}".replace("-", "−") if each is not None else "" for each in (claim.value, claim.low, claim.high)
+    )
     return f"{value} ({low} to {high})" if low else value
 
 

@@ -18,7 +18,9 @@ def commands(command, path):
     arguments = [each for each in command.params if each.param_type_name == "argument"]
     yield from (f"command {path}, argument {place}" for place, _ in enumerate(arguments, 1))
     yield from (f"command {path} {flag}" for each in command.params if each not in arguments for flag in each.opts)
-    required = sorted(each.opts[0] if each not in arguments else "an argument" for each in command.params if each.required)
+    required = sorted(
+        each.opts[0] if each not in arguments else "an argument" for each in command.params if each.required
+    )
     yield f"command {path} requires {', '.join(required) or 'nothing'}"
     for name, inner in getattr(command, "commands", {}).items():
         yield from commands(inner, f"{path} {name}")
@@ -60,12 +62,19 @@ def api(module, *pages):
         is_called = inspect.isfunction(value) or (inspect.isclass(value) and f"{name}(" in text)
         yield from parameters(value, path) if is_called else [f"api {path}"]
         for member in vars(value) if inspect.isclass(value) else ():
-            if re.search(rf"[.`]{member}\b", text) and not member.startswith(("_", "model_")) and hasattr(value, member):
+            if (
+                re.search(rf"[.`]{member}\b", text)
+                and not member.startswith(("_", "model_"))
+                and hasattr(value, member)
+            ):
                 yield from parameters(getattr(value, member), f"{path}.{member}")
 
 
 def surface():
-    found = {*commands(typer.main.get_group(app), "studyline"), *api(import_module("studyline"), "api", "own_study", "tutorial")}
+    found = {
+        *commands(typer.main.get_group(app), "studyline"),
+        *api(import_module("studyline"), "api", "own_study", "tutorial"),
+    }
     for name in shipped_names():
         study = find_study(name).study
         schema = study.settings.model_json_schema()

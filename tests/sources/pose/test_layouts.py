@@ -110,7 +110,7 @@ def test_a_manifest_gives_the_same_frames_however_it_is_saved(tmp_path, text, ke
 @pytest.mark.parametrize(
     ("file", "text", "cause"),
     [
-        ("notes.txt", "", "expected SPEED, SPEED\\+ or SHIRT"),
+        ("notes.txt", "", "expected ECLIPSE, SPEED, SPEED\\+ or SHIRT"),
         ("lightbox/test.json", "[{", "test.json"),
         ("lightbox/test.json", '[{"filename": "a", "q_vbs2tango": [1, 0, 0], "r_Vo2To_vbs_true": [0, 0]}]', "entry 1"),
         ("manifest.csv", "image,qw,qx,qy,qz,tx,ty\na,1,0,0,0,0,0", "tz"),

@@ -55,11 +55,17 @@ class Camera(BaseModel):
         return np.column_stack([plane.astype(float), np.ones(len(plane))]).reshape(*pixels.shape[:-1], 3)
 
     @classmethod
-    def read(cls, file: Path) -> Self:
-        """From SPEED+'s `camera.json`, or a calibration in JSON or YAML with OpenCV's or ROS's keys."""
+    def read(cls, file: Path, size: tuple[int, int] | None = None) -> Self:
+        """From SPEED+'s `camera.json`, or a calibration in JSON or YAML with OpenCV's or ROS's keys.
+
+        Args:
+            size: The width and height, if the file gives neither.
+        """
         document = read_json(file) if file.suffix.lower() == ".json" else read_yaml(file, str(file))
         given = {fold_name(str(key)): value for key, value in document.items()} if isinstance(document, dict) else {}
         found = {part: next((given[key] for key in keys if key in given), None) for part, keys in _SPELLINGS.items()}
+        if size and found["width"] is found["height"] is None:
+            found["width"], found["height"] = size
         if str(given.get("distortionmodel")).lower() in ("equidistant", "fisheye"):
             raise InputError(f"{file}: a fisheye model. Undistort the images, and give their pinhole camera.")
         width, height, matrix = (_numbers(found[part]) for part in ("width", "height", "matrix"))

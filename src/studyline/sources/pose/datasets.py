@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from studyline.errors import InputError, listing, rows_phrase
+from studyline.sources.pose import eclipse
 from studyline.sources.pose.camera import SPEED_CAMERA, SPEED_PLUS_CAMERA, Camera
 from studyline.sources.pose.keypoints import TANGO, read_keypoints
 from studyline.sources.pose.labels import UNLABELLED, has_pose
@@ -17,7 +18,7 @@ from studyline.sources.pose.speed import SIMULATION_FILE, read_shirt, read_speed
 from studyline.sources.table import ROW
 
 MANIFEST, _USUAL_CAMERA, _ONLY_DOMAIN = "manifest", "camera", "images"
-_FAMILY = {"SPEED": read_speed, "SPEED+": read_speed_plus, "SHIRT": read_shirt}
+_FAMILY = {"SPEED": read_speed, "SPEED+": read_speed_plus, "SHIRT": read_shirt, "ECLIPSE": eclipse.read_eclipse}
 _PUBLISHED_CAMERAS = {"SPEED": SPEED_CAMERA, "SPEED+": SPEED_PLUS_CAMERA}
 _CAMERA_SUFFIXES = (".json", ".yaml", ".yml")
 _ALIKE = 0.999  # the cosine of half of 5°
@@ -102,7 +103,7 @@ def _family_frames(source: PoseFolder) -> tuple[str, pl.DataFrame]:
             return layout, pl.concat(parts)
     inner = [each.parent.name for each in sorted(source.path.glob("*/camera.json"))]
     raise InputError(
-        f"{source.path}: expected SPEED, SPEED+ or SHIRT as they are unpacked, or a table called manifest. "
+        f"{source.path}: expected ECLIPSE, SPEED, SPEED+ or SHIRT as they are unpacked, or a table called manifest. "
         + (f"Did you mean its folder {inner[0]}?" if inner else "If the table has another name, set `manifest`.")
     )
 
@@ -117,7 +118,8 @@ def _cameras(source: PoseFolder, layout: str, names: list[str], near: Path) -> d
 
     if len(names) == 1:
         file = source.camera or file_of(names[0]) or file_of(_USUAL_CAMERA)
-        camera = Camera.read(file) if file else _PUBLISHED_CAMERAS.get(layout)
+        size = eclipse.IMAGE_SIZE if layout == "ECLIPSE" else None
+        camera = Camera.read(file, size) if file else _PUBLISHED_CAMERAS.get(layout)
         return {names[0]: camera} if camera else {}
     files = {name: file_of(name) for name in names}
     if unknown := [name for name, file in files.items() if not file]:
@@ -126,9 +128,10 @@ def _cameras(source: PoseFolder, layout: str, names: list[str], near: Path) -> d
 
 
 def _keypoints(source: PoseFolder, layout: str) -> Array | None:
-    if file := source.keypoints or next(iter(_named(source.path, "keypoints")), None):
+    own = list(source.path.glob(eclipse.KEYPOINTS)) if layout == "ECLIPSE" else []
+    if file := source.keypoints or next(iter(own or _named(source.path, "keypoints")), None):
         return read_keypoints(file, source.model_copy(update={"sheet": None}))
-    return None if layout == MANIFEST else TANGO
+    return None if layout in (MANIFEST, "ECLIPSE") else TANGO
 
 
 def _named(root: Path, stem: str, *others: str) -> list[Path]:

@@ -54,7 +54,8 @@ def read_keypoints(file: Path, form: LabelFormat | None = None) -> Array:
 def _array(file: Path) -> Array:
     try:
         if file.suffix.lower() == ".json":
-            points = np.array(read_json(file), float)
+            listed = read_json(file)
+            points = np.array(listed.get("keypoints") if isinstance(listed, dict) else listed, float)
         else:
             with file.open("rb") as opened:
                 (points,) = (np.array(each, float) for name, each in loadmat(opened).items() if name[:2] != "__")

@@ -37,7 +37,7 @@ def read_label_list(file: Path, source: str, form: LabelFormat) -> pl.DataFrame:
     if faulty := [number for number, row in enumerate(rows, start=1) if row is None]:
         raise InputError(
             f"{source}, entry {listing(faulty)}: expected a filename, four numbers in {QUATERNION_KEY} (q_vbs2tango in "
-            f"SPEED) and three in {POSITION_KEY}. Correct it, or give the filename alone."
+            f"SPEED, q_xyzw in ECLIPSE) and three in {POSITION_KEY} (r_xyz). Correct it, or give the filename alone."
         )
     labels = pl.DataFrame(rows, {name: SCHEMA[name] for name in ("image", *POSE, *DESCRIPTIONS)}, orient="row")
     labels = labels.with_row_index(ROW, 1).with_columns(fold_label(pl.col(DESCRIPTIONS)))
@@ -47,6 +47,9 @@ def read_label_list(file: Path, source: str, form: LabelFormat) -> pl.DataFrame:
 def _row(entry: Any) -> list[Any] | None:
     given = {key.lower(): value for key, value in entry.items()} if isinstance(entry, dict) else {}
     quaternion, position = given.get(QUATERNION_KEY, given.get("q_vbs2tango")), given.get(POSITION_KEY.lower())
+    if "q_xyzw" in given:  # ECLIPSE's, with the scalar last
+        last = given["q_xyzw"]
+        quaternion, position = [*last[-1:], *last[:-1]] if isinstance(last, list) else last, given.get("r_xyz")
     described = [None if given.get(name) is None else str(given[name]) for name in DESCRIPTIONS]
     if not isinstance(name := given.get("filename"), str):
         return None
@@ -66,7 +69,7 @@ def read_speed(root: Path, form: LabelFormat) -> list[pl.DataFrame]:
     pictured = [part for part in parts if (root / "images" / part).is_dir()]
     bare = not (root / "images").exists() and (len(parts) > 1 or "real" in parts)
     return [
-        _placed(root, root / f"{part}.json", f"images/{part}", form, domain=domain, split=split)
+        placed(root, root / f"{part}.json", f"images/{part}", form, domain=domain, split=split)
         for part, (domain, split) in parts.items()
         if bare or part in pictured
     ]
@@ -80,7 +83,7 @@ def read_speed_plus(root: Path, form: LabelFormat) -> list[pl.DataFrame]:
         if VALIDATION in files and TEST not in files and (TRAIN in files or folder.name.lower() == SYNTHETIC):
             files[TEST] = files.pop(VALIDATION)  # published synthetic scores are on this part
         parts += [
-            _placed(root, file, f"{folder.name}/images", form, domain=folder.name.lower(), split=split)
+            placed(root, file, f"{folder.name}/images", form, domain=folder.name.lower(), split=split)
             for split, file in files.items()
         ]
     return parts
@@ -89,7 +92,7 @@ def read_speed_plus(root: Path, form: LabelFormat) -> list[pl.DataFrame]:
 def read_shirt(root: Path, form: LabelFormat) -> list[pl.DataFrame]:
     """`<trajectory>/<trajectory>.json` labels the images in every `<trajectory>/<domain>/images/`."""
     return [
-        _placed(
+        placed(
             root,
             file,
             f"{trajectory.name}/{domain}/images",
@@ -113,7 +116,7 @@ def folders_around(file: Path) -> tuple[set[str], set[str]]:
     return own, others.union(*(names for names in _PUBLISHED_FOLDERS if names & own)) - own
 
 
-def _placed(root: Path, file: Path, images: str, form: LabelFormat, **defaults: str) -> pl.DataFrame:
+def placed(root: Path, file: Path, images: str, form: LabelFormat, **defaults: str) -> pl.DataFrame:
     return read_label_list(file, file.relative_to(root).as_posix(), form).with_columns(
         *(pl.col(name).fill_null(value) for name, value in defaults.items()), image=f"{images}/" + pl.col("image")
     )

@@ -41,7 +41,7 @@ def score(
     Gives the mean `score`, `rotation_deg` and `translation_m`, with the numbers of `frames` and `missing` predictions.
 
     Args:
-        labels: A JSON file of SPEED, SPEED+ or SHIRT, or a manifest.
+        labels: A JSON file of ECLIPSE, SPEED, SPEED+ or SHIRT, or a manifest.
         predictions: A table of `filename, qw, qx, qy, qz, tx, ty, tz`.
         hil: Count an error as 0 in the score if it is below the precision of SPEED+'s laboratory labels.
         allow_missing: Score a frame without a prediction as a random attitude at the camera. Otherwise it is refused.

@@ -21,7 +21,7 @@ def eclipse() -> None:
 
 @app.command()
 def score(
-    labels: Annotated[Path, typer.Argument(metavar="LABELS", help="JSON of SPEED, SPEED+ or SHIRT, or a manifest.")],
+    labels: Annotated[Path, typer.Argument(metavar="LABELS", help="A data set's JSON file, or a manifest.")],
     predictions: Annotated[Path, typer.Argument(metavar="PREDICTIONS", help="filename, qw, qx, qy, qz, tx, ty, tz.")],
     hil: Annotated[bool, typer.Option("--hil", help="Forgive errors below the precision of SPEED+'s lab.")] = False,
     allow_missing: Annotated[bool, typer.Option("--allow-missing", help="Score missing ones as failures.")] = False,
