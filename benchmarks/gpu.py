@@ -73,6 +73,8 @@ PARTS = {
     "egca": Part("egca", ["compute.workers=1"]),
     "dasa": Part("dasa"),
     "eenas": Part("eenas", ["compute.workers=1"]),
+    "e0": Part("e0", ["compute.workers=1"]),
+    "tokamak": Part("tokamak", ["compute.workers=1"]),
     "egca_unet": Part(
         "egca", ["compute.workers=1", _UNET, "preparation.size=32", "training={steps: 300, repeats: 1}"], "model"
     ),

@@ -39,15 +39,18 @@ def write(
 ) -> None:
     environment, layout, own = settings.environment, episodes.layout, episodes.table.filter(copy=False)
     summary = (
-        f"Learnt from {own.height:,} {described(settings.demonstrations)}, with {layout.state_size} numbers of state, "
+        f"Learnt from {own.filter(part='training').height:,} of {own.height:,} {described(settings.demonstrations)}, "
+        f"with {layout.state_size} numbers of state, "
         f"{len(layout.cameras) or 'no'} camera{'s' * (len(layout.cameras) != 1)} and "
         f"{len(layout.instructions) if len(layout.instructions) > 1 else 'no'} instructions. A chunk has "
         f"{settings.actions.horizon} steps, and {settings.sampling.execute} are used. "
     )
     measure = environment.score if environment else "action_error"
+    rivals = [name for name, arm in scores.arms.items() if arm.group == "baseline"]
+    strongest = (max if environment else min)(rivals, key=lambda name: results.values[f"{name}.{measure}"])
     headline = {
         f"{name}.{measure}": f"{measure.replace('_', ' ')}, {scores.arms[name].label}"
-        for name in (POLICY, "regression", "continuous", "nearest")
+        for name in (POLICY, strongest, "regression", "nearest")
         if name in scores.arms
     }
     with house_style():

@@ -35,7 +35,8 @@ def write(
 ) -> None:
     task, where, layout = Task.of(discharges, settings.control), places(settings.shots), discharges.layout
     summary = (
-        f"It controls {settings.control.target}, learnt from {discharges.table.height:,} {described(settings.shots)}. "
+        f"It controls {settings.control.target}, learnt from {discharges.shots('training').height:,} "
+        f"{described(settings.shots)}. "
         f"It commands {', '.join(map(str, layout.actuators))} from {len(layout.realtime)} channels. "
         f"{scores.forecasts.height} held-out shots were run again {where[PLANT]}. It has met no real machine."
     )
