@@ -21,8 +21,8 @@ than most of the papers', so a null result here refutes none of them. The demos'
 def page() -> str:
     studies = {}
     for file in sorted((HERE / "results").glob("*.json")):
-        parts = {name: part for name, part in json.loads(file.read_bytes()).items() if isinstance(part, dict)}
-        found = {name: part["claims"] for name, part in parts.items() if name != "demo" and "claims" in part}
+        stored = {name: part for name, part in json.loads(file.read_bytes()).items() if isinstance(part, dict)}
+        found = {name: part["claims"] for name, part in stored.items() if name != "demo" and "claims" in part}
         if found:
             studies[file.stem] = {name: list(map(Claim.model_validate, claims)) for name, claims in found.items()}
     lines = [_OPENING, *_header("Study", *(verdict.capitalize() for verdict in get_args(Verdict)))]
