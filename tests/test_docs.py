@@ -55,4 +55,4 @@ def test_every_study_s_paper_is_credited(checkout):
 @pytest.mark.slow
 def test_the_site_builds_without_a_warning(checkout, tmp_path):
     subprocess.run(["make", "--assume-old", ".venv/.dev", "docs", f"SITE={tmp_path}"], cwd=checkout, check=True)
-    assert "Tweedie" in (tmp_path / "docs/settings.html").read_text()
+    assert {page.stem for page in checkout.glob("docs/*.md")} == {page.stem for page in tmp_path.glob("docs/*.html")}
