@@ -18,6 +18,7 @@ from PIL import Image
 
 from studyline.errors import InputError, listing, suggestion
 from studyline.pictures import squared
+from studyline.sources.videos import open_video
 
 _VERSIONS = ("v2", "v3")
 _PICTURES = ("image", "video")
@@ -57,12 +58,7 @@ class LeRobot:
         if depths := [name for name in cameras if name in self._depths]:
             raise InputError(f"{self.folder.name}: '{depths[0]}' is a depth map. Only colour images are read.")
         self._refuse_unknown("camera", cameras, self.cameras)
-        filmed, counts = [name for name in cameras if self._kinds[name] == "video"], Counter[int]()
-        for name in self._tables():
-            with self._reading(name) as file:
-                counts.update(
-                    dict(pl.read_parquet(file, columns=[_COUNTERS[0]], glob=False).group_by(pl.first()).len().rows())
-                )
+        filmed, counts = [name for name in cameras if self._kinds[name] == "video"], self._counts
         absent = {
             number: name
             for number in counts
@@ -86,6 +82,16 @@ class LeRobot:
                 for steps in rows.partition_by("episode_index"):
                     if str(steps["episode_index"][0]) in present:
                         yield self._episode(name, steps, vectors, cameras, side)
+
+    @cached_property
+    def _counts(self) -> Counter[int]:
+        """Each episode's steps."""
+        counts = Counter[int]()
+        for name in self._tables():
+            with self._reading(name) as file:
+                episodes = pl.read_parquet(file, columns=["episode_index"], glob=False)
+                counts.update(dict(episodes.group_by("episode_index").len().rows()))
+        return counts
 
     def _refuse_unknown(self, kind: str, names: Sequence[str], known: Sequence[str]) -> None:
         if unknown := [name for name in names if name not in known]:
@@ -173,7 +179,7 @@ def _is_depth(feature: dict[str, Any]) -> bool:
 
 
 def _frames_at(file: Path, times: NDArray[np.float64], rate: float) -> Iterator[NDArray[np.uint8]]:
-    with av.open(str(file.absolute()), options={"protocol_whitelist": "file"}) as container:
+    with open_video(file) as container:
         container.seek(int(times[0] * av.time_base))
         frames = container.decode(video=0)
         for time in times:

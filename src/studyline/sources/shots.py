@@ -80,10 +80,9 @@ def known_inputs(path: Path) -> set[str]:
 def _files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    files = list(files_under(path).values())
     if (path / "full.hdf5").is_file():
         return [path / "full.hdf5"]
-    if tables := [file for file in files if file.suffix.lower() in _TABLES]:
+    if tables := [file for file in files_under(path).values() if file.suffix.lower() in _TABLES]:
         return tables
     raise InputError(f"{path}: expected tables of shots, or full.hdf5.")
 
@@ -107,7 +106,7 @@ _Pieces = Iterator[tuple[str, Channel, Values, Values]]
 
 
 def _from_table(table: Table, wanted: dict[str, str] | None, restricted: bool) -> _Pieces:
-    keys = {key: next(filter(table.has, names), None) for key, names in _KEYS.items()}
+    keys = {key: table.first_of(names) for key, names in _KEYS.items()}
     shot, time = keys["shot"] or "shot", keys["time"] or "time"
     signal = [keys["signal"]] if keys["signal"] and keys["value"] else []
     places = [keys["position"]] if keys["position"] else []
@@ -162,12 +161,13 @@ def _from_hdf5(file: Path, wanted: dict[str, str] | None) -> _Pieces:
     # `actuators` led to a row's state. What is commanded from then on is their sum with the change.
     values = np.hstack([states, arrays["actuators"] + arrays["next_actuators"]])
     known = [*names["state_space"], *names["actuator_space"]]
+    columns = [(channel, known.index(name)) for name, channel in _columns(known, wanted).items()]
     order = np.lexsort((times, shots))
     for rows in np.split(order, np.flatnonzero(np.diff(shots[order])) + 1):
         if len(clean := rows[_DIRTY_STEPS:]):
             own_times, own_values = times[clean].astype(float), values[clean].astype(float)
-            for name, channel in _columns(known, wanted).items():
-                yield str(int(shots[clean[0]])), channel, own_times, own_values[:, known.index(name)]
+            for channel, column in columns:
+                yield str(int(shots[clean[0]])), channel, own_times, own_values[:, column]
 
 
 def _hdf5_arrays(file: Path) -> dict[str, NDArray[Any]]:

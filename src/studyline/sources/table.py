@@ -2,7 +2,7 @@
 
 import copy
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Self
 
 import polars as pl
@@ -84,6 +84,10 @@ class Table:
 
     def has(self, name: str) -> bool:
         return bool(self._positions(name))
+
+    def first_of(self, names: Iterable[str]) -> str | None:
+        """The first of a column's usual names that the table has."""
+        return next(filter(self.has, names), None)
 
     def is_numeric(self, name: str) -> bool:
         """Whether most of a column's values are numbers. The rest are then faults, not categories."""

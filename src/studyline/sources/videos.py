@@ -45,10 +45,14 @@ def read_video(file: Path, width: int, height: int, rate: float) -> Iterator[Fra
             yield picture
 
 
+def open_video(file: Path) -> av.container.InputContainer:
+    """A playlist under a video's name must not lead to the network."""
+    return av.open(str(file.absolute()), options={"protocol_whitelist": "file"})
+
+
 def _decoded(file: Path) -> Iterator[tuple[av.VideoFrame, float, float]]:
     try:
-        # A playlist under a video's name must not lead to the network.
-        with av.open(str(file.absolute()), options={"protocol_whitelist": "file"}) as container:
+        with open_video(file) as container:
             if not container.streams.video:
                 raise InputError(f"{file.name}: it holds no pictures. Remove it.")
             stream = container.streams.video[0]

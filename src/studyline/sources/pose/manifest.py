@@ -8,7 +8,7 @@ from studyline.sources.frames import TableLike, as_table
 from studyline.sources.pose.labels import TEST, TRAIN, UNLABELLED, VALIDATION, as_frames
 from studyline.sources.pose.poses import POSE
 from studyline.sources.pose.settings import LabelFormat
-from studyline.sources.table import ROW, Table
+from studyline.sources.table import ROW
 
 IMAGE_COLUMNS = ("image", "filename", "file", "path", "image_path")
 _SPELLINGS = {
@@ -32,7 +32,7 @@ _SPLITS = {
 def read_manifest(manifest: TableLike, form: LabelFormat) -> pl.DataFrame:
     """A quaternion's parts are found by their names, so their order does not matter."""
     table = as_table(manifest, form, [*POSE, *(name for names in _SPELLINGS.values() for name in names)])
-    columns = {role: found for role, names in _SPELLINGS.items() if (found := first_of(table, names))}
+    columns = {role: found for role, names in _SPELLINGS.items() if (found := table.first_of(names))}
     columns.setdefault("image", IMAGE_COLUMNS[0])
     rows = table.select(
         texts=[name for role, name in columns.items() if role in _PATHS],
@@ -49,7 +49,3 @@ def read_manifest(manifest: TableLike, form: LabelFormat) -> pl.DataFrame:
     if faults := [f"{table.name}, {rows_phrase(rows)}: expected {what}." for what, rows in broken.items() if rows]:
         raise InputError(*faults)
     return frames.with_columns(pl.col("split").replace(_SPLITS))
-
-
-def first_of(table: Table, names: tuple[str, ...]) -> str | None:
-    return next(filter(table.has, names), None)

@@ -11,7 +11,7 @@ from studyline.errors import InputError, listing, rows_phrase
 from studyline.exports import unescaped
 from studyline.sources.frames import TableLike, as_table
 from studyline.sources.pose.labels import as_frames
-from studyline.sources.pose.manifest import IMAGE_COLUMNS, first_of
+from studyline.sources.pose.manifest import IMAGE_COLUMNS
 from studyline.sources.pose.poses import POSE, QUATERNION, norm
 from studyline.sources.pose.settings import LabelFormat
 from studyline.sources.table import ROW, Table
@@ -24,7 +24,7 @@ _NUMBER = re.compile(r"[+-]?([\d.]+(e[+-]?\d+)?|nan|inf)|", re.IGNORECASE)
 def read_predictions(predictions: TableLike, form: LabelFormat) -> pl.DataFrame:
     """As frames. A pose that is incomplete, or whose quaternion is zero, becomes null."""
     table = _challenge_table(predictions, form) or as_table(predictions, form, [FILENAME, *POSE])
-    name = first_of(table, (FILENAME, *IMAGE_COLUMNS)) or FILENAME
+    name = table.first_of((FILENAME, *IMAGE_COLUMNS)) or FILENAME
     rows = table.select(texts=[name], labels=["domain"] * table.has("domain"), numbers=POSE, restricted=False)
     if nameless := rows.filter(pl.col(name).is_null())[ROW].to_list():
         raise InputError(f"{table.name}, {rows_phrase(nameless)}: expected a {FILENAME}. Add it, or delete the row.")

@@ -87,7 +87,7 @@ def _open(path: Path, form: TextFormat) -> Table:
 
 
 def _column(table: Table, form: TextFormat, role: str) -> str | None:
-    return getattr(form.columns, role, None) or next(filter(table.has, _USUAL[role]), None)
+    return getattr(form.columns, role, None) or table.first_of(_USUAL[role])
 
 
 def _roles(table: Table, form: TextFormat, content: str, restricted: bool) -> pl.DataFrame:

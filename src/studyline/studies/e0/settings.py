@@ -44,7 +44,7 @@ WORLDS: dict[str, dict[str, Any]] = {
 }
 
 
-class Seen(Settings):
+class Features(Settings):
     """The features of a data set that the policy is given."""
 
     state: Names | None = None
@@ -58,7 +58,7 @@ class Seen(Settings):
     """Each image is scaled to a square of so many pixels."""
 
 
-class Files(Seen):
+class Files(Features):
     """Your demonstrations."""
 
     path: InputPath
@@ -67,7 +67,7 @@ class Files(Seen):
     """For the PushT file: also train on each episode's reflection in the goal's axis."""
 
 
-class Simulated(Seen):
+class Simulated(Features):
     """A scripted expert's, written as a LeRobot data set."""
 
     simulated: int = Field(ge=1, le=100_000)

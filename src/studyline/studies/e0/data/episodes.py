@@ -12,12 +12,12 @@ from safetensors.numpy import load_file, save_file
 
 from studyline.errors import InputError
 from studyline.evidence.rules import Rule, Suite
+from studyline.evidence.splits import Rows
 from studyline.sources.lerobot import Episode
 from studyline.stored import load_json, save_json
 
 ACTION = "action"
 PARTS = ("training", "validation", "test")
-Rows = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,10 @@ class Episodes:
 
     def rows(self, part: str) -> Rows:
         return np.flatnonzero(self.per_step("part") == part)
+
+    def sample(self, part: str, most: int) -> Rows:
+        """Some of a part's rows, the same ones each time."""
+        return np.random.default_rng(0).permutation(self.rows(part))[:most]
 
     def around(self, rows: Rows, offsets: Iterable[int]) -> Rows:
         """For each row, those at these offsets. Past an episode's ends, its first or last step is repeated."""

@@ -15,7 +15,7 @@ from studyline.sources.lerobot import Episode, LeRobot
 from studyline.studies.e0.data.episodes import ACTION, PARTS, store
 from studyline.studies.e0.data.pusht import PushT, mirrored
 from studyline.studies.e0.data.recording import record
-from studyline.studies.e0.settings import Demonstrations, Files, Seen, Split
+from studyline.studies.e0.settings import Demonstrations, Features, Files, Split
 
 _MANY = 100
 MOST_STEPS, MOST_IMAGE_BYTES = 20_000_000, 200_000_000_000
@@ -31,7 +31,7 @@ def open_data_set(path: Path) -> LeRobot | PushT:
     return LeRobot(path) if path.is_dir() else PushT(path)
 
 
-def features(data_set: LeRobot | PushT, seen: Seen) -> dict[str, tuple[str, ...]]:
+def features(data_set: LeRobot | PushT, seen: Features) -> dict[str, tuple[str, ...]]:
     """The names of the `state`, the `action` and the `cameras`."""
     if isinstance(data_set, PushT):
         usual = {"state": ["agent_pos" if seen.cameras else "state"], "action": [ACTION], "cameras": []}
@@ -66,7 +66,7 @@ def parts_of(names: list[str], split: Split) -> dict[str, str]:
 
 
 def _with_parts(
-    data_set: LeRobot | PushT, seen: Seen, split: Split, mirror: bool, warn: Say
+    data_set: LeRobot | PushT, seen: Features, split: Split, mirror: bool, warn: Say
 ) -> Iterator[tuple[Episode, str, bool]]:
     state, action, cameras = features(data_set, seen).values()
     if not action or not (state or cameras):

@@ -54,13 +54,13 @@ def train_controls(
     recipes = {name: (replace(design, head=head.model_copy(update=each)), training) for name, each in changes.items()}
     if controls.fixed_view and Episodes.load(episodes).layout.cameras:
         recipes[FIXED_VIEW] = design, training.model_copy(update={"viewpoint": 0})
+    recipes = {name: recipe for name, recipe in recipes.items() if recipe != (design, training)}
     tasks = [
         partial(train_into, folder / name, episodes, *recipe, seed, compute.per_core, kept.under(name), name)
         for name, recipe in recipes.items()
-        if recipe != (design, training)
     ]
     list(share(tasks, compute.per_core))
-    save_json(folder / "names.json", [task.args[-1] for task in tasks], list[str])
+    save_json(folder / "names.json", list(recipes), list[str])
 
 
 def train_into(

@@ -51,13 +51,16 @@ class Rollout:
 
 
 class _Running:
-    def __init__(self, world: Any, rollout: Rollout, planner: Planner, environment: Environment, text: str) -> None:
+    def __init__(
+        self, world: Any, rollout: Rollout, planner: Planner, environment: Environment, text: str, filmed: bool
+    ) -> None:
         self.world, self.rollout, self.layout, self.environment = world, rollout, planner.layout, environment
-        self.instruction, self.ended = text, False
+        self.instruction, self.filmed, self.ended = text, filmed, False
         self.history: deque[Glance] = deque(maxlen=planner.design.observation.history)
         self._see(world.reset(seed=rollout.seed)[0])
+        self._film()
 
-    def carry_out(self, actions: NDArray[np.float32], filmed: bool) -> None:
+    def carry_out(self, actions: NDArray[np.float32]) -> None:
         space = self.world.action_space
         for action in actions:
             within = np.clip(action.reshape(space.shape), space.low, space.high)
@@ -69,11 +72,11 @@ class _Running:
             if ended or cut_off:
                 self.ended = True
                 break
-        if filmed:
-            self.film()
+        self._film()
 
-    def film(self) -> None:
-        self.rollout.frames.append(squared(rendered(self.world), _FILM_SIDE))
+    def _film(self) -> None:
+        if self.filmed:
+            self.rollout.frames.append(squared(rendered(self.world), _FILM_SIDE))
 
     def _see(self, observation: Any) -> None:
         glance = Glance.of(renamed(observation, self.environment.observation), self.layout, self.instruction)
@@ -87,19 +90,16 @@ def roll_out(
     generator, tasks = torch.Generator(planner.device).manual_seed(seed), environment.tasks
     for first in range(0, len(seeds), environment.together):
         with ExitStack() as open_worlds:
-            running, films = [], []
+            running = []
             for number in range(first, min(first + environment.together, len(seeds))):
                 rollout = Rollout(seeds[number], number % len(tasks))
-                films.append(environment.film and number < filmed)
-                world = open_worlds.enter_context(make(environment, tasks[rollout.task], filmed=films[-1]))
+                film = environment.film and number < filmed
+                world = open_worlds.enter_context(make(environment, tasks[rollout.task], filmed=film))
                 text = _instruction(tasks, rollout, planner.layout, conditions.shuffled)
-                running.append(_Running(world, rollout, planner, environment, text))
-                if films[-1]:
-                    running[-1].film()
-            while going := [(each, film) for each, film in zip(running, films, strict=True) if not each.ended]:
-                chunks = _plan(planner, [each for each, _ in going], conditions, generator)
-                for (each, film), chunk in zip(going, chunks, strict=True):
-                    each.carry_out(chunk, film)
+                running.append(_Running(world, rollout, planner, environment, text, film))
+            while going := [each for each in running if not each.ended]:
+                for each, chunk in zip(going, _plan(planner, going, conditions, generator), strict=True):
+                    each.carry_out(chunk)
         if environment.score == "success" and all(each.rollout.success is None for each in running):
             raise InputError("environment.score: its `info` has no `is_success` or `success`. Choose another.")
         yield from (each.rollout for each in running)

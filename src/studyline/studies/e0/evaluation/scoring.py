@@ -64,7 +64,7 @@ class Scores:
 
 def action_errors(planner: Planner, episodes: Episodes, part: str, sampling: Sampling, seed: int) -> pl.DataFrame:
     """Each episode's mean distance from the demonstrator's next actions, in their standard deviations."""
-    rows = np.sort(np.random.default_rng(0).permutation(episodes.rows(part))[:_MOST_ROWS])
+    rows = np.sort(episodes.sample(part, _MOST_ROWS))
     scale = spread(torch.from_numpy(episodes.actions[episodes.rows("training")]))
     generator, errors = torch.Generator(planner.device).manual_seed(seed), []
     for some in np.array_split(rows, -(-len(rows) // _AT_ONCE)):
@@ -135,8 +135,10 @@ class Contest:
                 filmed = FILMED if name in (POLICY, "regression") else 0
                 rollouts = _tabled(roll_out(planner, self.environment, arm.conditions, seeds, self.seed, filmed))
                 kept.keep(lambda folder: rollouts.write_parquet(folder / "rollouts.parquet"))
-            errors = action_errors(planner, Episodes.load(self.episodes), "test", arm.conditions.sampling, self.seed)
-        errors = errors.clear() if arm.group == "changed" else errors
+            errors = pl.DataFrame(schema={"episode": pl.String, "error": pl.Float64})
+            if arm.group != "changed":  # those conditions hold only in the environment
+                episodes = Episodes.load(self.episodes)
+                errors = action_errors(planner, episodes, "test", arm.conditions.sampling, self.seed)
         return rollouts.with_columns(arm=pl.lit(name)), errors.with_columns(arm=pl.lit(name))
 
     def _milliseconds(self, arm: Arm) -> float:

@@ -8,12 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from studyline.evidence.splits import Rows
 from studyline.kept import NOTHING_KEPT, Kept
 from studyline.learning.fit import fit, repeatable
 from studyline.learning.muon import Muon
 from studyline.learning.schedule import in_epochs, scheduled
 from studyline.settings import Compute
-from studyline.studies.e0.data.episodes import Episodes, Rows
+from studyline.studies.e0.data.episodes import Episodes
 from studyline.studies.e0.method.frames import Seen, refuse_absent_columns
 from studyline.studies.e0.method.network import ChunkNetwork, Design
 from studyline.studies.e0.method.viewpoint import turned_view
@@ -49,7 +50,7 @@ def train(
     """The network, and each epoch's loss."""
     refuse_absent_columns(episodes.layout, design.observation, design.actions)
     rows = episodes.rows("training")
-    some = np.random.default_rng(0).permutation(rows)[:_FOR_SCALES]
+    some = episodes.sample("training", _FOR_SCALES)
     with repeatable(seed, compute):
         network = ChunkNetwork(episodes.layout, design)
         states = states_at(episodes, some, design.observation.history)

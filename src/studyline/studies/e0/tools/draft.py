@@ -5,7 +5,7 @@ from pathlib import Path
 from studyline.errors import InputError, listing
 from studyline.sources.lerobot import LeRobot
 from studyline.studies.e0.data.reading import features, open_data_set
-from studyline.studies.e0.settings import Seen
+from studyline.studies.e0.settings import Features
 from studyline.yaml_files import key_lines
 
 _PUSHT = """\
@@ -28,7 +28,7 @@ def draft_pipeline(data: Path, written_as: str, options: dict[str, object]) -> s
     if options:
         raise InputError("--read: a data set says all that is needed about itself. Edit the pipeline file instead.")
     data_set = open_data_set(data)
-    keys = {"path": written_as} | features(data_set, Seen())
+    keys = {"path": written_as} | features(data_set, Features())
     found = f"{len(data_set.lengths([])):,} episodes"
     if isinstance(data_set, LeRobot):
         vectors = [ascii(name) for name in data_set.vectors if not name.endswith(("index", "timestamp"))]

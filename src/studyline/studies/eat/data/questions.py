@@ -31,7 +31,7 @@ class Question:
 
 def read_questions(path: Path, form: Task, restricted: bool) -> list[Question]:
     table = read_records(path, form, [name for names in _USUAL.values() for name in names])
-    named = {role: column for role, names in _USUAL.items() if (column := next(filter(table.has, names), None))}
+    named = {role: column for role, names in _USUAL.items() if (column := table.first_of(names))}
     single = [] if "choices" in named else _choice_columns(table)
     faults = []
     if not named.keys() & {"context", "question"}:

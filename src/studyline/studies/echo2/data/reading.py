@@ -29,7 +29,7 @@ class Row:
 def read_prompts(data: TableLike, form: PromptFormat, restricted: bool) -> list[Row]:
     expected = [form.column] if form.column else [*_USUAL, ANSWER]
     table = read_records(Path(data), form, expected) if isinstance(data, Path | str) else as_table(data, form)
-    if not (column := form.column or next(filter(table.has, _USUAL), None)):
+    if not (column := form.column or table.first_of(_USUAL)):
         raise InputError(f"{table.name}: no column 'prompt'. Add it, or name yours as `column`.")
     others = [name for name in table.columns if fold_name(name) != fold_name(column)]
     others = [ANSWER if fold_name(name) == ANSWER else name for name in others]

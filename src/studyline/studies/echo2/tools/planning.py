@@ -48,7 +48,7 @@ class Plan:
 
 def read_offers(path: Path, form: TableFormat) -> dict[str, Offer]:
     table = read_table(path, form, [name for names in _USUAL.values() for name in names])
-    named = {role: next(filter(table.has, names), role) for role, names in _USUAL.items()}
+    named = {role: table.first_of(names) or role for role, names in _USUAL.items()}
     if not table.has(named["count"]):
         raise InputError(f"{table.name}: no column 'count'. Add it, with the most of each kind that you could rent.")
     name, *numbers = named.values()

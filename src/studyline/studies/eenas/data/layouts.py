@@ -90,7 +90,7 @@ def described(table: Table) -> pl.DataFrame:
     """Each row's `name` and `SIZES`: as they are written, as timm's statistics have them, or from the name itself."""
     if table.has("macs_tinfo"):
         return _timm_sizes(table)
-    if not (column := next(filter(table.has, NAME_COLUMNS), None)):
+    if not (column := table.first_of(NAME_COLUMNS)):
         raise InputError(f"{table.name}: no column `architecture` or `model`. Add one with each row's name.")
     given = [name for name in SIZES if table.has(name)]
     rows = table.select(identifiers=[column], numbers=given, restricted=False).rename({column: "name"})

@@ -149,7 +149,7 @@ def _terms(text: str) -> list[str]:
 
 
 def _found(table: Table, usual: dict[str, tuple[str, ...]]) -> dict[str, str]:
-    return {role: name for role, names in usual.items() if (name := next(filter(table.has, names), None))}
+    return {role: name for role, names in usual.items() if (name := table.first_of(names))}
 
 
 def _rows(table: Table, columns: dict[str, str], restricted: bool) -> list[dict[str, Any]]:

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from scipy.ndimage import gaussian_filter1d
 
+from studyline.exports import write_table
 from studyline.sources.shots import Channel, Values
 from studyline.studies.tokamak.data.machine import SIMULATORS, Machine, channel_radii
 from studyline.studies.tokamak.settings import Signals, Simulated
@@ -36,7 +37,7 @@ def write_campaign(file: Path, source: Simulated) -> None:
     table = pl.DataFrame({"shot": shots.repeat(source.steps), "time": np.tile(times, len(shots))}).hstack(
         pl.DataFrame(values, list(map(str, channels)), orient="row").fill_nan(None)
     )
-    (table.write_parquet if file.suffix == ".parquet" else table.write_csv)(file)
+    write_table(table, file)
 
 
 def _run(source: Simulated, shots: list[int]) -> tuple[Values, Values, Values]:

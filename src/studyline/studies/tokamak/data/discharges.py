@@ -6,16 +6,22 @@ from typing import Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 from safetensors.numpy import load_file, save_file
 
 from studyline.evidence.rules import Rule, Suite
+from studyline.evidence.splits import Rows
 from studyline.sources.shots import Channel, Values
 from studyline.stored import load_json, save_json
 
 PARTS = ("training", "validation", "test")
 ROLES = ("state", "actuators", "replayed", "realtime")
-Rows = NDArray[np.int64]
+
+
+def interpolation(radii: ArrayLike, wanted: ArrayLike) -> Values:
+    """The matrix that takes a profile from its radii to the wanted ones."""
+    known = np.asarray(radii, float)
+    return np.array([np.interp(np.asarray(wanted, float), known, row) for row in np.eye(len(known))])
 
 
 @dataclass(frozen=True)
@@ -44,7 +50,7 @@ class Layout:
         for column, channel in enumerate(self.realtime):
             places = self.of(self.measures[channel.signal])
             radii = [self.state[each].position or 0 for each in places]
-            matrix[places, column] = [np.interp(channel.position or 0, radii, row) for row in np.eye(len(places))]
+            matrix[places, column] = interpolation(radii, channel.position or 0)
         return matrix
 
 
@@ -78,11 +84,15 @@ class Discharges:
     def rows(self, *parts: str) -> Rows:
         return np.flatnonzero(np.repeat(self.table["part"].is_in(parts).to_numpy(), self.table["length"]))
 
+    def moves(self, part: str) -> Values:
+        """The commands' changes from step to step, within shots."""
+        later = np.setdiff1d(self.rows(part), self.shots(part)["first"])
+        return np.asarray(self.actuators[later] - self.actuators[later - 1])
+
 
 def suite(discharges: Discharges) -> list[Suite]:
     layout, rows = discharges.layout, discharges.rows("training")
-    later = np.setdiff1d(rows, discharges.shots("training")["first"])
-    moves = (discharges.actuators[later] != discharges.actuators[later - 1]).sum(0)
+    moves = (discharges.moves("training") != 0).sum(0)
     actuators = pl.DataFrame({"name": map(str, layout.actuators), "moves": moves})
     moving = Rule("moves", "actuators that vary within shots", "Its effect cannot be learnt. Remove it.", low=1)
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from studyline.sources.shots import Values
+from studyline.studies.tokamak.data.discharges import interpolation
 from studyline.studies.tokamak.data.simulator import TRANSPORT, Simulator
 from studyline.studies.tokamak.data.torax import TORAX
 from studyline.studies.tokamak.settings import Simulated
@@ -37,8 +38,7 @@ class Machine:
         self._transport, self._efficiency = regimes(source, shots)
         self._advance = self._simulator.start(len(shots))
         self._rngs = [np.random.default_rng([_NOISE, shot, repeat]) for shot in shots]
-        radii = self._simulator.radii
-        self._reading = np.array([np.interp(channel_radii(source), radii, row) for row in np.eye(len(radii))])
+        self._reading = interpolation(self._simulator.radii, channel_radii(source))
         self._size = len(self._simulator.measured) * source.gap.channels
         fixed = source.gap.calibration * np.random.default_rng(_CALIBRATION).standard_normal(self._size)
         self._gain = 1 + fixed + source.gap.drift * self._normal()

@@ -37,9 +37,9 @@ class Sources:
     converter: Path
     control: Control
 
-    def load(self, device: str, part: str = "training") -> Offline:
+    def load(self, device: str) -> Offline:
         discharges = Discharges.load(self.discharges)
-        logs = Logs(discharges, Scales.load(self.ensemble), part, device=device)
+        logs = Logs(discharges, Scales.load(self.ensemble), "training", device=device)
         networks = Ensemble.load(self.ensemble, device), Converter.load(self.converter, device)
         return Offline(logs, *networks, Task.of(discharges, self.control))
 

@@ -22,7 +22,6 @@ from studyline.studies.tokamak.evaluation.tuning import tuned_pi
 from studyline.studies.tokamak.method.controller import Controller
 from studyline.studies.tokamak.method.dynamics import train_ensemble
 from studyline.studies.tokamak.method.fitting import Fitting
-from studyline.studies.tokamak.method.logs import Logs
 from studyline.studies.tokamak.method.pi import PI
 from studyline.studies.tokamak.method.training import Offline
 from studyline.studies.tokamak.settings import Comparison, Shots, Simulated
@@ -62,9 +61,7 @@ def _own_model(offline: Offline) -> Place:
 
 
 def _trials(offline: Offline, part: str, most: int) -> Trials:
-    logs = offline.logs
-    own = Logs(logs.discharges, logs.scales, part, device=logs.device, least=offline.task.control.lead_in + 2)
-    return Trials.of(own, offline.task, most)
+    return Trials.of(offline.logs.among(part, least=offline.task.control.lead_in + 2), offline.task, most)
 
 
 def validate(controller: Controller, offline: Offline, source: Shots) -> Validation:
@@ -88,7 +85,7 @@ def score(
     weak = weakening(logs.discharges.layout, comparison)
     pi = tuned_pi(_trials(offline, "validation", comparison.shots), plant, comparison.tunings)
     if not isinstance(source, Simulated):  # a second ensemble, which has also seen the held-out shots, stands in
-        everything = Logs(logs.discharges, logs.scales, *PARTS, device=logs.device)
+        everything = logs.among(*PARTS)
         other = Fitting(fitting.seed + 1, fitting.compute, fitting.kept)
         plant = partial(
             InModel, ensemble=train_ensemble(everything, offline.ensemble.shape, other)[0], converter=offline.converter

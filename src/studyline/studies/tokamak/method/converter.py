@@ -115,7 +115,8 @@ def train_converter(logs: Logs, conversion: Conversion, fitting: Fitting) -> tup
     scales, reading = logs.scales, logs.discharges.layout.ideal_reading()
     converter.ideal = torch.tensor(scales.decoding @ reading / scales.realtime.size).float()
     converter.ideal_offset = torch.tensor(scales.realtime(scales.centre @ reading)).float()
-    _start_calibrated(converter, logs.whole(_MOST_SHOTS))
+    shots = logs.whole(_MOST_SHOTS)
+    _start_calibrated(converter, shots)
 
     def loss() -> Tensor:
         drawn = logs.draw(logs.some(_BATCH), conversion.lags + _SEQUENCE)
@@ -125,7 +126,6 @@ def train_converter(logs: Logs, conversion: Conversion, fitting: Fitting) -> tup
         return gaussian_loss(drawn.realtime.nan_to_num() - mean, log_variance, counted)
 
     losses = fitting("converter", converter, loss, conversion.steps, _RATE)
-    shots = logs.whole(_MOST_SHOTS)
     mean, log_variance = converter.along(shots.state)
     errors = ((shots.realtime - mean) * torch.exp(-log_variance / 2)).where(shots.real[..., None], torch.nan)
     # A shot's mean error also holds its noise, over the number of its steps.

@@ -59,11 +59,9 @@ class Ensemble(nn.Module):
         """The recurrent states, for inputs of members × steps × shots × the state and what is known."""
         members, steps, shots, _ = inputs.shape
         gates = self.gates(nn.functional.silu(self.encoder(inputs.flatten(1, 2)))).view(members, steps, shots, -1)
-        memory, size, found = (
-            inputs.new_zeros(members, shots, self.shape.memory) if memory is None else memory,
-            self.shape.memory,
-            [],
-        )
+        size, found = self.shape.memory, []
+        if memory is None:
+            memory = inputs.new_zeros(members, shots, size)
         for given in gates.unbind(1):
             (given_gates, given_new), (own_gates, own_new) = (
                 each.split(2 * size, -1) for each in (given, self.recurrence(memory))

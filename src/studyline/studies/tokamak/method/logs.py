@@ -1,6 +1,7 @@
 """Stretches of logged shots, in the networks' units."""
 
-from typing import NamedTuple
+from copy import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -30,16 +31,23 @@ class Stretch(NamedTuple):
 
 
 class Logs:
-    def __init__(
-        self, discharges: Discharges, scales: Scales, *parts: str, device: str = "cpu", least: int = 0
-    ) -> None:
+    def __init__(self, discharges: Discharges, scales: Scales, *parts: str, device: str = "cpu") -> None:
         self.discharges, self.scales, self.device = discharges, scales, device
-        self.shots = discharges.shots(*parts).filter(pl.col("length") >= least)
-        self.first, self.lengths = (torch.tensor(self.shots[name].to_list()) for name in ("first", "length"))
+        self._choose(discharges.shots(*parts))
         scaled = (getattr(scales, role)(getattr(discharges, role)) for role in ("actuators", "replayed", "realtime"))
         self.state, self.actuators, self.replayed, self.realtime = (
             torch.from_numpy(each.astype(np.float32)).to(device) for each in (scales.scores(discharges.state), *scaled)
         )
+
+    def among(self, *parts: str, least: int = 0) -> Self:
+        """The shots of other parts that have so many steps. The scaled values are shared."""
+        other = copy(self)
+        other._choose(self.discharges.shots(*parts).filter(pl.col("length") >= least))
+        return other
+
+    def _choose(self, shots: pl.DataFrame) -> None:
+        self.shots = shots
+        self.first, self.lengths = (torch.tensor(shots[name].to_list()) for name in ("first", "length"))
 
     def stretch(self, shots: Tensor, starts: Tensor | int, steps: int) -> Stretch:
         first, last = self.first[shots], self.first[shots] + self.lengths[shots] - 1

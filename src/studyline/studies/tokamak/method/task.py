@@ -38,8 +38,7 @@ class Task:
         ]
         if (most := min(discharges.shots(part)["length"].sort()[-2] for part in PARTS) - 2) < control.lead_in:
             faults.append(f"control.lead_in: too few shots last longer. Set it to {most} or less.")
-        within_a_shot = np.setdiff1d(rows, discharges.shots("training")["first"])
-        changes = np.abs(discharges.actuators[within_a_shot] - discharges.actuators[within_a_shot - 1])
+        changes = np.abs(discharges.moves("training"))
         found = []
         for name, logged, moved in zip(names, discharges.actuators[rows].T, changes.T, strict=True):
             limit = control.limits.get(name, Limit())
