@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from studyline.evidence.provenance import Provenance
 from studyline.orchestration.study import Context, Extra, Study, asset, asset_check
+from studyline.sections import Intervals
 from studyline.studies.e0.settings import (
     Actions,
     Comparison,
@@ -15,7 +16,6 @@ from studyline.studies.e0.settings import (
     Demonstrations,
     E0Settings,
     Environment,
-    Evaluation,
     Head,
     Network,
     Observation,
@@ -140,7 +140,7 @@ def evaluation(
     scores: Path,
     demonstrations: Demonstrations,
     environment: Environment | None,
-    evaluation: Evaluation,
+    evaluation: Intervals,
     seed: int,
 ) -> None:
     """The scores with their intervals, and the claims."""

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 from studyline.evidence.provenance import Provenance
 from studyline.learning.language.settings import Pretrained
 from studyline.orchestration.study import Context, Extra, Folders, Study, asset, asset_check
+from studyline.sections import Intervals
 from studyline.sources.texts.settings import TextFiles, Texts
 from studyline.studies.eat.settings import (
     Decoding,
     EatSettings,
-    Evaluation,
     Eviction,
     Prompts,
     Quantisation,
@@ -217,7 +217,7 @@ def evaluation(
     texts: Texts,
     test_texts: TextFiles | None,
     tasks: Tasks,
-    evaluation: Evaluation,
+    evaluation: Intervals,
     seed: int,
 ) -> None:
     """Perplexity, recall and accuracy with their intervals, and the claims."""

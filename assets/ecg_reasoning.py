@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 from studyline.evidence.provenance import Provenance
 from studyline.learning.language.settings import LanguageModel
 from studyline.orchestration.study import Context, Folders, Study, asset, asset_check
+from studyline.sections import Intervals
 from studyline.sources.ecg.settings import EcgFolder, Simulation
-from studyline.studies.ecg_reasoning.settings import MEASURING, EcgReasoningSettings, Evaluation, Protocol, Selection
+from studyline.studies.ecg_reasoning.settings import MEASURING, EcgReasoningSettings, Protocol, Selection
 
 if TYPE_CHECKING:
     import typer
@@ -35,7 +36,7 @@ def questions(
     ecgs: Ecgs,
     samples: Path | None,
     delineator: Path | None,
-    select: Selection,
+    selection: Selection,
     seed: int,
 ) -> None:
     """The samples to ask, in the released format: given, or built from the ECGs' measurements."""
@@ -44,9 +45,9 @@ def questions(
 
     sources = all_sources(simulated, ecgs)
     if samples:
-        context.warnings.extend(store_given(context.folder, samples, sources, select, seed, context.restricted))
+        context.warnings.extend(store_given(context.folder, samples, sources, selection, seed, context.restricted))
     else:
-        context.warnings.extend(store_built(context.folder, sources, delineator, select, seed, context.restricted))
+        context.warnings.extend(store_built(context.folder, sources, delineator, selection, seed, context.restricted))
 
 
 @asset_check(asset=questions)
@@ -106,7 +107,7 @@ def evaluation(
     ecgs: Ecgs,
     measuring: Path,
     answers: Folders,
-    evaluation: Evaluation,
+    evaluation: Intervals,
     seed: int,
 ) -> None:
     """Completion, Depth and each step's accuracy, beside the floor, and the claims."""

@@ -15,7 +15,6 @@ from studyline.studies.echo2.settings import (
     BroadcastTrial,
     Echo2Settings,
     Evaluation,
-    Judging,
     Links,
     Pool,
     PromptFormat,
@@ -23,6 +22,7 @@ from studyline.studies.echo2.settings import (
     Reward,
     Sampling,
     Scenario,
+    Scoring,
     Split,
     Staleness,
     Training,
@@ -72,7 +72,7 @@ def _course(context: Context, parts: Path, training: Training, seed: int, reward
     return Course(recipe, load_prompts(parts)["training"], training, seed, context.compute)
 
 
-def _examiner(context: Context, parts: Path, part: str, plan: Evaluation, reward: Reward, *model: Any) -> "Examiner":
+def _examiner(context: Context, parts: Path, part: str, plan: Scoring, reward: Reward, *model: Any) -> "Examiner":
     from studyline.studies.echo2.data.prompts import load_prompts
     from studyline.studies.echo2.evaluation.scoring import Examiner
     from studyline.studies.echo2.method.rollouts import Recipe
@@ -124,12 +124,12 @@ def curves(
     adapter: Adapter,
     sampling: Sampling,
     reward: Reward,
-    evaluation: Evaluation,
+    scoring: Scoring,
 ) -> None:
     """Validation rewards of the untrained model and of each milestone."""
     from studyline.studies.echo2.evaluation.scoring import ECHO, save_scores
 
-    examiner = _examiner(context, parts, "validation", evaluation, reward, pretrained, adapter, sampling)
+    examiner = _examiner(context, parts, "validation", scoring, reward, pretrained, adapter, sampling)
     save_scores(context.folder, examiner.validate(ECHO, runs))
 
 
@@ -181,12 +181,12 @@ def control_curves(
     adapter: Adapter,
     sampling: Sampling,
     reward: Reward,
-    evaluation: Evaluation,
+    scoring: Scoring,
 ) -> None:
     """Validation rewards of its milestones."""
     from studyline.studies.echo2.evaluation.scoring import SYNCHRONOUS, save_scores
 
-    examiner = _examiner(context, parts, "validation", evaluation, reward, pretrained, adapter, sampling)
+    examiner = _examiner(context, parts, "validation", scoring, reward, pretrained, adapter, sampling)
     save_scores(context.folder, examiner.validate(SYNCHRONOUS, control_runs))
 
 
@@ -200,12 +200,12 @@ def scores(
     adapter: Adapter,
     sampling: Sampling,
     reward: Reward,
-    evaluation: Evaluation,
+    scoring: Scoring,
 ) -> None:
     """Test rewards of the untrained model and of each run's last snapshot."""
     from studyline.studies.echo2.evaluation.scoring import save_scores
 
-    examiner = _examiner(context, parts, "test", evaluation, reward, pretrained, adapter, sampling)
+    examiner = _examiner(context, parts, "test", scoring, reward, pretrained, adapter, sampling)
     save_scores(context.folder, examiner.test(runs, control_runs.get(())))
 
 
@@ -269,7 +269,7 @@ def evaluation(
     links: Links,
     pool: Pool,
     learner_price: float,
-    judging: Judging,
+    evaluation: Evaluation,
     seed: int,
 ) -> None:
     """Rewards, costs and timings with their intervals, and the claims."""
@@ -279,7 +279,7 @@ def evaluation(
 
     optional = (each.get(()) for each in (control_runs, control_curves, trial_runs, broadcasts, simulations))
     found = Findings.load(runs, curves, scores, *optional)
-    evaluate(found, links, pool.margin, learner_price, judging, described(prompts), seed).save(context.folder)
+    evaluate(found, links, pool.margin, learner_price, evaluation, described(prompts), seed).save(context.folder)
 
 
 @asset(role="report")

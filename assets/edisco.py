@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from studyline.evidence.provenance import Provenance
 from studyline.orchestration.study import Context, Folders, Study, asset, asset_check
+from studyline.sections import Intervals
 from studyline.studies.edisco.settings import (
     Comparison,
     EdiscoSettings,
-    Evaluation,
     InstanceSet,
     Network,
     Sampling,
@@ -136,7 +136,7 @@ def solutions(
 
 @asset(role="evaluation")
 def evaluation(
-    context: Context, test_labels: Path, solutions: Path, test_sets: Sources, evaluation: Evaluation, seed: int
+    context: Context, test_labels: Path, solutions: Path, test_sets: Sources, evaluation: Intervals, seed: int
 ) -> None:
     """Mean gaps with their intervals, and the claims."""
     from studyline.studies.edisco.data.cases import load_sets

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from studyline.evidence.provenance import Provenance
 from studyline.learning.language.settings import Pretrained
 from studyline.orchestration.study import Context, Extra, Folders, Study, asset, asset_check
+from studyline.sections import Intervals
 from studyline.sources.texts.settings import Texts
 from studyline.studies.editors.settings import (
     Abstention,
@@ -18,7 +19,6 @@ from studyline.studies.editors.settings import (
     Deflation,
     Diagnosis,
     EditorsSettings,
-    Evaluation,
     Imitation,
     Passages,
     Split,
@@ -250,7 +250,7 @@ def imitations(
 
 @asset(role="evaluation")
 def evaluation(
-    context: Context, answers: Path, imitations: Folders, corpus: Texts, split: Split, evaluation: Evaluation, seed: int
+    context: Context, answers: Path, imitations: Folders, corpus: Texts, split: Split, evaluation: Intervals, seed: int
 ) -> None:
     """Accuracy, calibration and the imitations' scores with their intervals, and the claims."""
     from studyline.sources.texts.settings import described

@@ -9,16 +9,8 @@ from typing import TYPE_CHECKING
 from studyline.evidence.provenance import Provenance
 from studyline.learning.language.settings import LanguageModel
 from studyline.orchestration.study import Context, Extra, Study, asset, asset_check
-from studyline.studies.edma.settings import (
-    Controls,
-    EdmaSettings,
-    Evaluation,
-    Judging,
-    Planning,
-    Reading,
-    Selection,
-    Source,
-)
+from studyline.sections import Intervals
+from studyline.studies.edma.settings import Controls, EdmaSettings, Judging, Planning, Reading, Selection, Source
 
 if TYPE_CHECKING:
     import typer
@@ -153,7 +145,7 @@ def evaluation(
     answers: Path,
     control_answers: Path,
     source: Source,
-    evaluation: Evaluation,
+    evaluation: Intervals,
     seed: int,
 ) -> None:
     """Exact match, F1 and false positives with their intervals, and the claims."""

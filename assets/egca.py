@@ -21,6 +21,7 @@ from studyline.studies.egca.settings import (
     Network,
     Preparation,
     Sampling,
+    Split,
     Training,
     Variant,
 )
@@ -33,11 +34,11 @@ if TYPE_CHECKING:
 
 
 @asset(role="data")
-def parts(context: Context, images: Images, preparation: Preparation) -> None:
+def parts(context: Context, images: Images, preparation: Preparation, split: Split) -> None:
     """The images at one size, for training, validation and the test."""
     from studyline.studies.egca.data.images import store_images
 
-    context.warnings.extend(store_images(context.folder, images, preparation, context.restricted))
+    context.warnings.extend(store_images(context.folder, images, preparation, split, context.restricted))
 
 
 @asset_check(asset=parts)

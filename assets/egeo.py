@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from studyline.evidence.provenance import Provenance
 from studyline.orchestration.study import Context, Folders, Study, asset, asset_check
+from studyline.sections import Intervals
 from studyline.studies.egeo.settings import (
     Checking,
     EgeoSettings,
-    Evaluation,
     Heuristics,
     Lineup,
     Models,
@@ -222,7 +222,7 @@ def evaluation(
     source: Source,
     split: Split,
     optimiser: Optimiser,
-    evaluation: Evaluation,
+    evaluation: Intervals,
     seed: int,
 ) -> None:
     """Mean gains, flag rates and invented numbers with their intervals, and the claims."""

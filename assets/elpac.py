@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 from studyline.evidence.provenance import Provenance
 from studyline.orchestration.study import Context, Study, asset, asset_check
+from studyline.sections import Intervals
 from studyline.settings import parse
 from studyline.sources.adni_nacc.settings import ReadingRules
 from studyline.sources.settings import TableFormat
 from studyline.studies.elpac.settings import (
     Design,
     ElpacSettings,
-    EvaluationSettings,
     FoldSettings,
     ModelSettings,
     Source,
@@ -145,7 +145,7 @@ def evaluation(
     folds: Path,
     transfer: Path,
     resamples: Path,
-    evaluation: EvaluationSettings,
+    evaluation: Intervals,
     seed: int,
 ) -> None:
     """Metrics, claims, out-of-fold stages and loadings."""

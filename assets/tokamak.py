@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from studyline.evidence.provenance import Provenance
 from studyline.orchestration.study import Context, Study, asset, asset_check
+from studyline.sections import Intervals
 from studyline.studies.tokamak.settings import (
     Baselines,
     Comparison,
     Control,
     Conversion,
     Dynamics,
-    Evaluation,
     Latent,
     Shots,
     Split,
@@ -180,7 +180,7 @@ def scores(
 
 @asset(role="evaluation")
 def evaluation(
-    context: Context, discharges: Path, scores: Path, shots: Shots, evaluation: Evaluation, seed: int
+    context: Context, discharges: Path, scores: Path, shots: Shots, evaluation: Intervals, seed: int
 ) -> None:
     """The errors with their intervals, and the claims."""
     from studyline.studies.tokamak.data.discharges import Discharges

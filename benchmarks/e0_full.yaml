@@ -9,5 +9,6 @@ observation: {pose: [2, 3, 4]}
 actions: {relative_to: [0, 1]}
 environment: pusht
 controls: {bins: [16, 512]}
+evaluation: {resamples: 2000}
 report:
   title: E0 on PushT

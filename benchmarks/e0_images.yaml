@@ -8,8 +8,9 @@ demonstrations:
   mirror: true
 actions: {relative_to: [0, 1]}
 environment: {preset: pusht, options: {obs_type: pixels_agent_pos}}
-training: {batch: 128}
+training: {batch_size: 128}
 controls: {heads: [regression, continuous], bins: [], alphas: []}
 comparison: {steps: [1]}
+evaluation: {resamples: 2000}
 report:
   title: E0 on PushT, from images

@@ -10,5 +10,6 @@ training: {steps: 1500}
 sampling: {execute: 4}
 controls: {bins: [], alphas: []}
 comparison: {episodes: 120, steps: [1]}
+evaluation: {resamples: 2000}
 report:
   title: E0 on Meta-World

@@ -15,7 +15,7 @@ study: ecg_reasoning
 ecgs:
   ludb: {path: "${STUDYLINE_OPEN_DATA}/ecg/ludb"}
   ptbxl: {path: "${STUDYLINE_OPEN_DATA}/ecg/ptbxl"}
-select: {per_label: 10}
+selection: {per_label: 10}
 """
 
 

@@ -56,6 +56,6 @@ scenarios:
       slow: {count: 400, price: 0.1, rate: 0.007}
     centralised_step_s: 3000
     centralised_price: 48
-evaluation: {prompts_per_pass: 32}
+scoring: {prompts_per_pass: 32}
 report:
   title: ECHO-2 with SmolLM2 on simulated sums

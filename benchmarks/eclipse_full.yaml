@@ -7,5 +7,6 @@ render:
   camera: ${STUDYLINE_OPEN_DATA}/pose/tango/camera_reconstructed.json
   keypoints: ${STUDYLINE_OPEN_DATA}/pose/tango/keypoints.csv
 methods: [plain, photometric, lighting_randomisation, adaptation]
+evaluation: {resamples: 2000}
 report:
   title: ECLIPSE on simulated approaches

@@ -11,6 +11,6 @@ variants:
   faster: {design: {eigenvalue: 8}}
   jacobi: {design: {family: jacobi}}
   noise: {training: {formulation: noise}}
-  unet: {network: {architecture: unet}, training: {steps: 1000, batch: 32}}
+  unet: {network: {architecture: unet}, training: {steps: 1000, batch_size: 32}}
 report:
   title: EGCA on MNIST

@@ -19,7 +19,7 @@ optimiser:
   proposer: *writer
   starts: [competitive, quality, faq, technical, storytelling]
   rounds: 19    # two passes over 1,000 training queries
-  batch: 100
+  batch_size: 100
 robustness: {rounds: 19}
 report:
   title: E-GEO on large models

@@ -4,5 +4,6 @@ study: tokamak
 seed: 0
 shots: {simulated: 400, simulator: torax}
 control: {target: te}
+evaluation: {resamples: 2000}
 report:
   title: Temperature control in TORAX

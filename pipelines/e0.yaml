@@ -8,7 +8,7 @@ environment: errands
 actions: {horizon: 8}
 head: {bins: 64}
 network: {width: 96, depth: 2}
-training: {steps: 1000, batch: 64}
+training: {steps: 1000, batch_size: 64}
 sampling: {execute: 4}
 report:
   title: E0 on simulated errands

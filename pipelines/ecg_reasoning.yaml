@@ -5,7 +5,7 @@
 study: ecg_reasoning
 seed: 0
 simulate: {records: 100}
-select: {per_label: 4}
+selection: {per_label: 4}
 # models: {small: HuggingFaceTB/SmolVLM-256M-Instruct}   # needs the language extra, and takes far longer
 report:
   title: Step-by-step reasoning on simulated ECGs

@@ -27,6 +27,6 @@ scenarios:
       slow: {count: 100, price: 0.15, rate: 0.04}
     centralised_step_s: 1500
     centralised_price: 24
-evaluation: {samples: 2, prompts_per_pass: 32}
+scoring: {samples: 2, prompts_per_pass: 32}
 report:
   title: ECHO-2 with SmolLM2 on simulated sums

@@ -1,10 +1,12 @@
-"""What the sections of several studies' pipeline files share: their items' names, and defaults from a preset."""
+"""What the sections of several studies' pipeline files share: items' names, intervals, and defaults from a preset."""
 
 import re
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Discriminator, Tag
+from pydantic import AfterValidator, Discriminator, Field, Tag
+
+from studyline.settings import Settings
 
 FILES, SIMULATED = Tag("<files>"), Tag("<simulated>")
 
@@ -29,6 +31,13 @@ def _kind_of_source(source: Any) -> str:
 
 FILES_OR_SIMULATED = Discriminator(_kind_of_source)
 """Tells a section that is tagged `FILES` from one that is tagged `SIMULATED`, and has a key of that name."""
+
+
+class Intervals(Settings):
+    """How intervals are found."""
+
+    resamples: int = Field(1000, ge=20, le=100_000)
+    """Bootstrap resamples of whole units, such as people or episodes, behind each 95% interval."""
 
 
 def with_defaults(written: dict[str, Any], defaults: Mapping[str, dict[str, Any]]) -> dict[str, Any]:

@@ -22,6 +22,6 @@ def briefly():
     def trained(episodes, kind="e0", **network):
         shape = Network(width=16, depth=1, channels=4, **network)
         design = Design(Observation(), Actions(horizon=4), Head(kind=kind, bins=64), shape)
-        return train(episodes, design, Training(steps=10, batch=8, learning_rate=0.05), 0, Compute())[0]
+        return train(episodes, design, Training(steps=10, batch_size=8, learning_rate=0.05), 0, Compute())[0]
 
     return trained

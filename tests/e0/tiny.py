@@ -13,7 +13,7 @@ split: {validation: 0.2, test: 0.2}
 actions: {horizon: 4}
 head: {bins: 8}
 network: {width: 8, depth: 1, channels: 4}
-training: {steps: 4, batch: 4}
+training: {steps: 4, batch_size: 4}
 sampling: {execute: 2, steps: 2}
 controls: {bins: [4]}
 comparison: {episodes: 6}

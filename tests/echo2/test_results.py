@@ -8,7 +8,7 @@ from studyline.studies.echo2.evaluation.findings import Findings
 from studyline.studies.echo2.evaluation.learning import cost_ratio, judge_learning
 from studyline.studies.echo2.evaluation.scenarios import simulate_scenarios
 from studyline.studies.echo2.method.record import Record, Update
-from studyline.studies.echo2.settings import Judging, Scenario, Staleness
+from studyline.studies.echo2.settings import Evaluation, Scenario, Staleness
 
 
 def curve(costs, rewards):
@@ -40,7 +40,7 @@ def test_the_claims_against_the_control_can_go_either_way(reward, seconds, verdi
         for prompt in range(9)
     )
     found = Findings({"echo2": records(seconds), "synchronous": records(2)}, scores, scores, {}, None, None)
-    metrics, claims = judge_learning(found, 1, Judging(resamples=50), "simulated", 0)
+    metrics, claims = judge_learning(found, 1, Evaluation(resamples=50), "simulated", 0)
     assert metrics["reward_gain"].value == pytest.approx(reward - 0.4)
     assert metrics["cost_saving"].value == pytest.approx(0.5 if seconds == 1 else -8)
     assert [claim.verdict for claim in claims[2:]] == verdicts

@@ -14,7 +14,7 @@ sampling: {group: 4, tokens: 4}
 training: {steps: 6, prompts: 2, learning_rate: 0.02, milestones: 2}
 staleness: {bound: 2}
 links: {chunk_kb: 2}
-judging: {resamples: 20}
+evaluation: {resamples: 20}
 """
 REPORT_SETTING = "report.title=Another"
 NEW_DATA = "data/raw/prompts.csv"

@@ -171,7 +171,7 @@ def test_training_keeps_snapshots_and_a_saved_model_draws_the_same(architecture,
     pixels = np.random.default_rng(0).integers(256, size=(20, 4, 4, channels), dtype=np.uint8)
     blueprint = model_of(design(family), architecture=architecture, channels=channels).blueprint
     model, snapshots, losses = train(
-        pixels, blueprint, Training(steps=20, batch=4), 0, Compute(), Kept(tmp_path / "kept")
+        pixels, blueprint, Training(steps=20, batch_size=4), 0, Compute(), Kept(tmp_path / "kept")
     )
     assert list(snapshots) == [2, 4, 6, 10, 14, 20]
     assert len(losses) == 10

@@ -19,7 +19,7 @@ from studyline.studies.egca.evaluation.judge import Judge, frechet, moments
 from studyline.studies.egca.evaluation.results import cost_to_reach, evaluate
 from studyline.studies.egca.evaluation.runs import Arm, Scorer, Yardstick
 from studyline.studies.egca.method.model import Blueprint
-from studyline.studies.egca.settings import EgcaSettings, Files, Network, Preparation, Sampling
+from studyline.studies.egca.settings import EgcaSettings, Files, Network, Preparation, Sampling, Split
 from studyline.studies.egca.tools.commands import app
 from studyline.studies.egca.tools.drawing import _seeds
 
@@ -27,7 +27,7 @@ from studyline.studies.egca.tools.drawing import _seeds
 def stored(folder, pixels, **arrays):
     folder.mkdir()
     np.savez(folder / "all.npz", images=pixels, **arrays)
-    warnings = store_images(folder, Files(path=folder / "all.npz"), Preparation(size=4), False)
+    warnings = store_images(folder, Files(path=folder / "all.npz"), Preparation(size=4), Split(), False)
     return {part: {each.tobytes() for each in Part.load(folder, part).pixels} for part in PARTS}, warnings
 
 
@@ -55,7 +55,7 @@ def test_the_measure_tells_real_images_from_noise_and_from_copies(labelled, tmp_
     shapes = write_shapes(tmp_path / "shapes", 300)
     for file in [] if labelled else list(shapes.rglob("*.png")):
         file.rename(shapes / file.name)
-    store_images(tmp_path, Files(path=shapes), Preparation(size=8), False)
+    store_images(tmp_path, Files(path=shapes), Preparation(size=8), Split(), False)
     training = Part.load(tmp_path, "training")
     Judge.trained(training, Compute()).save(tmp_path)
     score, yardstick = Scorer(tmp_path, tmp_path), Yardstick.of(tmp_path, tmp_path, 100)

@@ -10,7 +10,7 @@ compute: {workers: 1}
 images: {path: data/raw/shapes}
 preparation: {size: 8}
 network: {width: 16, depth: 1}
-training: {steps: 10, batch: 8, repeats: 2}
+training: {steps: 10, batch_size: 8, repeats: 2}
 sampling: {steps: 3, samples: 40}
 convergence: {paths: 1000}
 """

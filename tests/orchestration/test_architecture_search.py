@@ -16,7 +16,7 @@ def test_a_pipelines_model_searches_its_own_cells_and_a_new_budget_retrains_noth
     assert "Nothing fits that budget" in (lab.root / shown["report"]).read_text()
     assert lab.computed("--set", "searches.cell.budget_mj=20") == ["cell_front", "report"]
 
-    asked = "--gpu", "TX2", "--budget-mj", "20", "--space", "nas201", "--model", "data/tiny/model"
+    asked = "--gpu", "TX2", "--budget-mj", "20", "--space", "nas201", "--weights", "data/tiny/model"
     front = pl.DataFrame(lab.json("eenas", "search", *asked)["front"])
     assert set(front["status"]) == {"measured"}
     assert front["energy_mj"].max() <= 20

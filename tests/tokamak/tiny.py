@@ -16,10 +16,10 @@ shots:
   realtime: {te_rt: te, rotation_rt: rotation}
 control: {target: rotation, lead_in: 3, hold: 8}
 split: {validation: 0.25, test: 0.25}
-dynamics: {members: 2, width: 8, memory: 4, sequence: 8, batch: 2, steps: 4}
+dynamics: {members: 2, width: 8, memory: 4, sequence: 8, batch_size: 2, steps: 4}
 conversion: {steps: 4}
 latent: {size: 2, steps: 2}
-training: {width: 4, horizon: 3, batch: 4, steps: 2}
+training: {width: 4, horizon: 3, batch_size: 4, steps: 2}
 comparison: {tunings: 4}
 evaluation: {resamples: 20}
 """

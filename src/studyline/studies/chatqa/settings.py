@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import BeforeValidator, Field, model_validator
 
 from studyline.learning.language.settings import LanguageModel, refuse_unapproved
-from studyline.sections import FILES, FILES_OR_SIMULATED, SIMULATED, is_simulated
+from studyline.sections import FILES, FILES_OR_SIMULATED, SIMULATED, Intervals, is_simulated
 from studyline.settings import InputPath, Names, PipelineSettings, Settings
 from studyline.sources.notes.settings import NoteTable
 
@@ -87,13 +87,11 @@ class Protocol(Settings):
     """A model that marks answers from 0 to 2. With one, the models also answer in free text."""
 
 
-class EvaluationSettings(Settings):
+class EvaluationSettings(Intervals):
     """What is scored, and the intervals."""
 
     reviewed_only: bool = False
     """Score only the conversations that a person has completed."""
-    resamples: int = Field(1000, ge=20, le=20_000)
-    """Bootstrap resamples of patients behind each 95% interval."""
 
 
 class ReportSettings(Settings):

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from studyline.sections import FILES, FILES_OR_SIMULATED, SIMULATED
+from studyline.sections import FILES, FILES_OR_SIMULATED, SIMULATED, Intervals
 from studyline.settings import InputPath, PipelineSettings, Settings
 
 MOST_TOKENS = 4096
@@ -104,7 +104,7 @@ class Training(Settings):
 
     steps: int = Field(1000, ge=1)
     """Of the optimiser."""
-    batch: int = Field(2, ge=1)
+    batch_size: int = Field(2, ge=1)
     """Windows in a step."""
     crop: int = Field(6, ge=2)
     """The side in tokens of the crops on which long windows are learnt. Every fourth step has short, whole frames."""
@@ -140,13 +140,11 @@ class Distillation(Settings):
     """The weight of following the dense model from the same noise. At the paper's 0, a small model falls apart."""
 
 
-class Evaluation(Settings):
+class Evaluation(Intervals):
     """How much is scored, and how intervals are found."""
 
     rollouts: int = Field(16, ge=1)
     """The most test windows. Half of them, or five, are also panned."""
-    resamples: int = Field(1000, ge=20, le=100_000)
-    """Of clips or blocks, for each interval."""
 
 
 class Report(Settings):

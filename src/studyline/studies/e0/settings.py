@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import Field, NonNegativeInt, model_validator
 
 from studyline.learning.language.settings import Pretrained
-from studyline.sections import FILES, FILES_OR_SIMULATED, SIMULATED
+from studyline.sections import FILES, FILES_OR_SIMULATED, SIMULATED, Intervals
 from studyline.settings import InputPath, Names, PipelineSettings, Settings
 
 HeadName = Literal["e0", "released", "regression", "continuous", "masked", "classification"]
@@ -145,7 +145,7 @@ class Training(Settings):
 
     steps: int = Field(4000, ge=1)
     """Of the optimiser."""
-    batch: int = Field(256, ge=1)
+    batch_size: int = Field(256, ge=1)
     """Chunks in each."""
     learning_rate: float = Field(0.003, gt=0, le=1)
     """Muon's peak."""
@@ -236,13 +236,6 @@ class Comparison(Settings):
     """With cameras: the degrees by which they are turned in the test of viewpoints."""
 
 
-class Evaluation(Settings):
-    """The statistics."""
-
-    resamples: int = Field(2000, ge=20, le=100_000)
-    """For the intervals."""
-
-
 class Report(Settings):
     """The page."""
 
@@ -268,7 +261,7 @@ class E0Settings(PipelineSettings):
     sampling: Sampling = Sampling()
     controls: Controls = Controls()
     comparison: Comparison = Comparison()
-    evaluation: Evaluation = Evaluation()
+    evaluation: Intervals = Intervals()
     report: Report = Report()
 
     @model_validator(mode="after")

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from studyline.learning.language.settings import Pretrained
-from studyline.sections import ItemName
+from studyline.sections import Intervals, ItemName
 from studyline.settings import InputPath, PipelineSettings, Settings
 from studyline.sources.settings import TableFormat
 from studyline.sources.texts.settings import TextFiles, TextFormat, Texts
@@ -96,13 +96,6 @@ class Decoding(Settings):
     """Of each timing."""
 
 
-class Evaluation(Settings):
-    """How intervals are found."""
-
-    resamples: int = Field(1000, ge=20, le=100_000)
-    """Of windows or questions, for each interval."""
-
-
 class Report(Settings):
     """The page."""
 
@@ -137,7 +130,7 @@ class EatSettings(PipelineSettings):
     eviction: Eviction = Eviction()
     training: Training | None = None
     decoding: Decoding = Decoding()
-    evaluation: Evaluation = Evaluation()
+    evaluation: Intervals = Intervals()
     report: Report = Report()
 
     @model_validator(mode="after")

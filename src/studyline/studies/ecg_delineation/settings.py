@@ -4,7 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from studyline.sections import ItemName
+from studyline.sections import Intervals, ItemName
 from studyline.settings import Names, PipelineSettings, Settings
 from studyline.sources.ecg.settings import SIMULATED, EcgFolder, Simulation, restricting_mimic
 
@@ -71,13 +71,11 @@ class ClassifierTraining(Settings):
     """AdamW's, before its warm-up and cosine decay scale it."""
 
 
-class Evaluation(Settings):
+class Evaluation(Intervals):
     """How waves are scored, and intervals found."""
 
     tolerance_ms: float = Field(150, gt=0, le=500)
     """How far apart two marks of the same boundary may lie."""
-    resamples: int = Field(1000, ge=20, le=100_000)
-    """Of the patients, for each interval."""
 
 
 class Report(Settings):

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self, get_args
 from pydantic import Field, model_validator
 
 from studyline.learning.language.settings import LanguageModel, refuse_unapproved
-from studyline.sections import ItemName
+from studyline.sections import Intervals, ItemName
 from studyline.settings import InputPath, Names, PipelineSettings, Settings
 from studyline.sources.ecg.settings import SIMULATED, EcgFolder, Simulation, restricting_mimic
 
@@ -56,13 +56,6 @@ class Protocol(Settings):
     """The width of the 12-lead chart."""
 
 
-class Evaluation(Settings):
-    """How intervals are found."""
-
-    resamples: int = Field(1000, ge=20, le=100_000)
-    """Of the patients, for each interval."""
-
-
 class Report(Settings):
     """The page."""
 
@@ -83,13 +76,13 @@ class EcgReasoningSettings(PipelineSettings):
     """Adds simulated ECGs, called `simulated`."""
     delineator: InputPath | None = None
     """The `model` folder of an `ecg_delineation` pipeline, in place of the shipped weights."""
-    select: Selection = Selection()
+    selection: Selection = Selection()
     models: dict[ItemName, LanguageModel] = Field(default_factory=dict)
     """Text-and-image models, by names of your choice. The measuring responder and the floor are always there."""
     approved_endpoints: Names = ()
     """The hosts that restricted ECGs may be sent to."""
     protocol: Protocol = Protocol()
-    evaluation: Evaluation = Evaluation()
+    evaluation: Intervals = Intervals()
     report: Report = Report()
 
     @model_validator(mode="before")

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
 from studyline.learning.language.settings import Pretrained, is_approved, is_remote
-from studyline.sections import ItemName
+from studyline.sections import Intervals, ItemName
 from studyline.settings import InputPath, Names, PipelineSettings, Settings, expand_variables
 from studyline.sources.settings import TableFormat
 
@@ -324,7 +324,7 @@ class Scenario(Workload):
     """The standard deviation of the logarithm of each job's and update's time."""
 
 
-class Evaluation(Settings):
+class Scoring(Settings):
     """How held-out prompts are scored."""
 
     samples: int = Field(4, ge=1, le=256)
@@ -333,13 +333,11 @@ class Evaluation(Settings):
     """Lower it to save memory."""
 
 
-class Judging(Settings):
+class Evaluation(Intervals):
     """How claims are judged."""
 
     tolerance: float = Field(0.05, gt=0)
     """The reward that staleness may cost."""
-    resamples: int = Field(1000, ge=20, le=100_000)
-    """Of prompts, for each interval."""
 
 
 class Report(Settings):
@@ -378,8 +376,8 @@ class Echo2Settings(PipelineSettings):
     broadcast_trial: BroadcastTrial | None = None
     scenarios: dict[ItemName, Scenario] = Field(default_factory=dict)
     """Larger trainings to simulate, by names of your choice."""
+    scoring: Scoring = Scoring()
     evaluation: Evaluation = Evaluation()
-    judging: Judging = Judging()
     report: Report = Report()
 
     @model_validator(mode="after")

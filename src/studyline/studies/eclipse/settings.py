@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, Self, get_args
 from pydantic import Field, field_validator, model_validator
 
 from studyline.errors import suggestion
-from studyline.sections import ItemName, with_defaults
+from studyline.sections import Intervals, ItemName, with_defaults
 from studyline.settings import InputPath, Names, PipelineSettings, Settings
 from studyline.sources.pose.settings import LabelFormat, PoseFolder
 
@@ -176,7 +176,7 @@ class Checks(Settings):
     """How much its position may, in millimetres for each metre of range."""
 
 
-class Evaluation(Settings):
+class Evaluation(Intervals):
     """How poses are scored, and lightings compared."""
 
     hil: Names = ("lightbox", "sunlamp")
@@ -187,8 +187,6 @@ class Evaluation(Settings):
     """A frame fails if its attitude is wrong by more degrees than this."""
     failure_relative: float = Field(0.1, gt=0)
     """A frame fails if its position is wrong by more than this share of the range."""
-    resamples: int = Field(2000, ge=20, le=20_000)
-    """Bootstrap resamples behind each interval."""
 
 
 class Predicting(Settings):

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from studyline.sections import ItemName, with_defaults
+from studyline.sections import Intervals, ItemName, with_defaults
 from studyline.settings import InputPath, Names, PipelineSettings, Settings
 from studyline.sources.routing.settings import PointsFormat, Problem
 
@@ -196,13 +196,6 @@ class Comparison(Settings):
     """The test sets on which the ablations are scored. By default, all of their problem."""
 
 
-class Evaluation(Settings):
-    """How intervals are found."""
-
-    resamples: int = Field(1000, ge=20, le=100_000)
-    """Of the instances, for each interval."""
-
-
 class Report(Settings):
     """The page."""
 
@@ -236,7 +229,7 @@ class EdiscoSettings(PipelineSettings):
     """Train the equivariant network and its coordinate-embedding controls alike, on all the data and on half."""
     sampling: Sampling = Sampling()
     comparison: Comparison = Comparison()
-    evaluation: Evaluation = Evaluation()
+    evaluation: Intervals = Intervals()
     report: Report = Report()
 
     @model_validator(mode="before")

@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from studyline.learning.language.settings import LanguageModel, Pretrained, refuse_unapproved
+from studyline.sections import Intervals
 from studyline.settings import Names, PipelineSettings, Settings
 from studyline.sources.texts.settings import Texts
 
@@ -137,13 +138,6 @@ class Imitation(Stage):
     """Of sampling."""
 
 
-class Evaluation(Settings):
-    """How intervals are found."""
-
-    resamples: int = Field(1000, ge=20, le=100_000)
-    """Of the works or topics, for each interval."""
-
-
 class Report(Settings):
     """The page."""
 
@@ -172,7 +166,7 @@ class EditorsSettings(PipelineSettings):
     controls: tuple[Control, ...] = ("undeflated", "random", "frozen")
     """Beside the SVM: no deflation, a random basis of the same rank, and the model without any adapter."""
     imitation: Imitation | None = None
-    evaluation: Evaluation = Evaluation()
+    evaluation: Intervals = Intervals()
     report: Report = Report()
 
     @model_validator(mode="after")

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self, get_args
 from pydantic import Field, model_validator
 
 from studyline.learning.language.settings import LanguageModel, refuse_unapproved
-from studyline.sections import FILES, FILES_OR_SIMULATED, SIMULATED
+from studyline.sections import FILES, FILES_OR_SIMULATED, SIMULATED, Intervals
 from studyline.settings import InputPath, Names, PipelineSettings, Settings
 from studyline.sources.settings import TableFormat
 
@@ -104,13 +104,6 @@ class Controls(Settings):
     """The most evidence in `direct`'s prompt; by default as in `reading`. Raise it to what your reader can take."""
 
 
-class Evaluation(Settings):
-    """How intervals are found."""
-
-    resamples: int = Field(1000, ge=20, le=100_000)
-    """Of the questions. A benchmark's that share a table are drawn together."""
-
-
 class Report(Settings):
     """The page."""
 
@@ -136,7 +129,7 @@ class EdmaSettings(PipelineSettings):
     controls: Controls = Controls()
     approved_endpoints: Names = ()
     """The hosts to which restricted files may be sent."""
-    evaluation: Evaluation = Evaluation()
+    evaluation: Intervals = Intervals()
     report: Report = Report()
 
     @model_validator(mode="after")

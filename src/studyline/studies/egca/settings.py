@@ -38,10 +38,15 @@ Images = Annotated[Annotated[Files, FILES] | Annotated[Simulated, SIMULATED], FI
 
 
 class Preparation(Settings):
-    """The images' size, and which are held out. The split does not follow `seed`, so that runs can be compared."""
+    """What is done to each image."""
 
     size: int = Field(16, ge=4, le=256)
     """The side in pixels. The middle square of each image is scaled to it."""
+
+
+class Split(Settings):
+    """Which images are held out. It does not follow `seed`, so that runs are compared on the same ones."""
+
     validation: float = Field(0.15, gt=0, le=0.4)
     """The share that ranks a sweep."""
     test: float = Field(0.2, gt=0, le=0.5)
@@ -105,7 +110,7 @@ class Training(Settings):
     """What the network predicts."""
     steps: int = Field(2000, ge=10, multiple_of=10)
     """Of the optimiser. They are the measure of cost."""
-    batch: int = Field(128, ge=1)
+    batch_size: int = Field(128, ge=1)
     """Images in a step."""
     learning_rate: float = Field(0.002, gt=0)
     """Adam's. It is constant, so that a run's first part is a shorter run."""
@@ -167,6 +172,7 @@ class EgcaSettings(PipelineSettings):
     images: Images
     """Files, or `simulated`."""
     preparation: Preparation = Preparation()
+    split: Split = Split()
     design: Design = Design()
     network: Network = Network()
     training: Training = Training()

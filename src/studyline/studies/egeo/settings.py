@@ -6,7 +6,7 @@ from pydantic import Field, StringConstraints, model_validator
 
 from studyline.errors import suggestion
 from studyline.learning.language.settings import LanguageModel, refuse_unapproved
-from studyline.sections import FILES, FILES_OR_SIMULATED, SIMULATED
+from studyline.sections import FILES, FILES_OR_SIMULATED, SIMULATED, Intervals
 from studyline.settings import InputPath, Names, PipelineSettings, Settings
 from studyline.sources.settings import TableFormat
 
@@ -167,7 +167,7 @@ class Optimiser(Settings):
     """Each begins a search. Four or more, with a proposer, test whether the searches converge."""
     rounds: int = Field(10, ge=0, le=1000)
     """Revisions in each search."""
-    batch: int = Field(100, ge=1)
+    batch_size: int = Field(100, ge=1)
     """Training targets in each round."""
 
 
@@ -185,13 +185,6 @@ class Checking(Settings):
 
     model: LanguageModel | None = None
     """One that is asked about each sentence with new words, besides the rules."""
-
-
-class Evaluation(Settings):
-    """How intervals are found."""
-
-    resamples: int = Field(1000, ge=20, le=100_000)
-    """Of the queries."""
 
 
 class Report(Settings):
@@ -222,7 +215,7 @@ class EgeoSettings(PipelineSettings):
     checking: Checking = Checking()
     approved_endpoints: Names = ()
     """The hosts to which restricted files may be sent."""
-    evaluation: Evaluation = Evaluation()
+    evaluation: Intervals = Intervals()
     report: Report = Report()
 
     @model_validator(mode="after")

@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator, model_validator
 
 from studyline.errors import listing
+from studyline.sections import Intervals
 from studyline.settings import InputPath, Names, PipelineSettings, Settings
 from studyline.sources.adni_nacc.settings import Downloads, ReadingRules
 from studyline.sources.settings import TableFile
@@ -570,13 +571,6 @@ class StabilitySettings(Settings):
     """How many times the model is fitted again, to people drawn with replacement. 0 skips the refits."""
 
 
-class EvaluationSettings(Settings):
-    """The intervals of metrics and claims."""
-
-    resamples: int = Field(1000, ge=20)
-    """Bootstrap resamples of people behind each 95% interval."""
-
-
 class ReportSettings(Settings):
     """The report's wording."""
 
@@ -611,7 +605,7 @@ class ElpacSettings(PipelineSettings):
     training: TrainingSettings = TrainingSettings()
     folds: FoldSettings = FoldSettings()
     stability: StabilitySettings = StabilitySettings()
-    evaluation: EvaluationSettings = EvaluationSettings()
+    evaluation: Intervals = Intervals()
     report: ReportSettings = ReportSettings()
 
     @model_validator(mode="before")

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from studyline.learning.language.settings import Pretrained
+from studyline.sections import Intervals
 from studyline.settings import PipelineSettings, Settings
 from studyline.sources.texts.settings import Texts
 
@@ -33,11 +34,9 @@ class Analysis(Settings):
     """Leiden's. A higher one gives smaller communities."""
 
 
-class Evaluation(Settings):
+class Evaluation(Intervals):
     """How intervals and nulls are found."""
 
-    resamples: int = Field(1000, ge=20, le=100_000)
-    """Of the contexts, for each interval."""
     permutations: int = Field(1000, ge=40, le=100_000)
     """Of layers or units, for each null."""
 

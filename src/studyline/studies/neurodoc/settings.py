@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from studyline.errors import InputError, suggestion
-from studyline.sections import ItemName
+from studyline.sections import Intervals, ItemName
 from studyline.settings import InputPath, Names, PipelineSettings, Settings
 from studyline.sources.eeg.settings import Preprocessing
 
@@ -92,13 +92,11 @@ class Backbone(Settings):
     """The keys given here replace the pipeline's, for this backbone."""
 
 
-class EvaluationSettings(Settings):
+class EvaluationSettings(Intervals):
     """How the backbones are compared."""
 
     baseline: str | None = None
     """The backbone that the others are compared with. By default, the first."""
-    resamples: int = Field(1000, ge=20, le=100_000)
-    """Bootstrap resamples behind each interval."""
 
 
 class ReportSettings(Settings):

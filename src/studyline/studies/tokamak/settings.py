@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from studyline.sections import FILES, FILES_OR_SIMULATED, SIMULATED
+from studyline.sections import FILES, FILES_OR_SIMULATED, SIMULATED, Intervals
 from studyline.settings import InputPath, Names, PipelineSettings, Settings
 from studyline.sources.settings import TableFormat
 
@@ -130,7 +130,7 @@ class Dynamics(Settings):
     """Of the recurrent state. The published code has 256."""
     sequence: int = Field(60, ge=4, le=10_000)
     """The steps in a training sequence."""
-    batch: int = Field(24, ge=1)
+    batch_size: int = Field(24, ge=1)
     """The sequences that each member draws."""
     steps: int = Field(2000, ge=1)
     """Of the optimiser."""
@@ -163,7 +163,7 @@ class Training(Settings):
     """Of its two hidden layers."""
     horizon: int = Field(40, ge=2, le=1000)
     """The steps of a rollout, through all of which the gradient runs."""
-    batch: int = Field(64, ge=1)
+    batch_size: int = Field(64, ge=1)
     """Rollouts in a step."""
     steps: int = Field(600, ge=1)
     """Of the optimiser."""
@@ -195,13 +195,6 @@ class Comparison(Settings):
     """The share of it that still arrives."""
 
 
-class Evaluation(Settings):
-    """The statistics."""
-
-    resamples: int = Field(2000, ge=20, le=100_000)
-    """For the intervals."""
-
-
 class Report(Settings):
     """The page."""
 
@@ -224,5 +217,5 @@ class TokamakSettings(PipelineSettings):
     training: Training = Training()
     baselines: Baselines = Baselines()
     comparison: Comparison = Comparison()
-    evaluation: Evaluation = Evaluation()
+    evaluation: Intervals = Intervals()
     report: Report = Report()

@@ -58,7 +58,7 @@ class _Distilling(lightning.LightningModule):
         self.crops, self.batches, self.plan = crops, training, distillation
 
     def training_step(self, _: int) -> Tensor:
-        return torch.stack([self._loss() for _ in range(self.batches.batch)]).mean()
+        return torch.stack([self._loss() for _ in range(self.batches.batch_size)]).mean()
 
     def _loss(self) -> Tensor:
         """Of one video, since a batch would share one mask."""

@@ -57,10 +57,10 @@ class _Teacher(lightning.LightningModule):
     def training_step(self, step: int) -> Tensor:
         shape = self.model.network.shape
         if step % _WHOLE_EVERY == _WHOLE_EVERY - 1:
-            frames = self.crops.draw(math.ceil(self.plan.batch / 2), 2, None)
+            frames = self.crops.draw(math.ceil(self.plan.batch_size / 2), 2, None)
         else:
             chunks = math.ceil(shape.window / shape.chunk) + 1
-            frames = self.crops.draw(self.plan.batch, chunks, self.plan.crop * self.model.form.token)
+            frames = self.crops.draw(self.plan.batch_size, chunks, self.plan.crop * self.model.form.token)
         rollout, losses = Rollout.of(self.model.network), []
         earlier, *chunks = self.model.codec.encode(frames).split(shape.chunk, 1)
         for chunk in chunks:

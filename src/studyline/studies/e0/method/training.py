@@ -67,7 +67,7 @@ class _Imitation(lightning.LightningModule):
         self.jitter = training.jitter * torch.from_numpy(episodes.states[self.rows].std(0))
 
     def training_step(self, step: int) -> Tensor:
-        rows, design = self.rows[torch.randint(len(self.rows), (self.plan.batch,)).numpy()], self.network.design
+        rows, design = self.rows[torch.randint(len(self.rows), (self.plan.batch_size,)).numpy()], self.network.design
         seen = self._augmented(seen_at(self.episodes, rows, design.observation.history).to(self.device))
         return self.network.loss(seen, chunks_at(self.episodes, rows, design.actions.horizon).to(self.device))
 

@@ -10,6 +10,7 @@ import polars as pl
 
 from studyline.evidence.intervals import Resampled, pooled
 from studyline.evidence.results import Claim, Estimate, Metric, Results
+from studyline.sections import Intervals
 from studyline.studies.ecg_reasoning.data.samples import SAMPLES, read_samples
 from studyline.studies.ecg_reasoning.data.signals import Signals
 from studyline.studies.ecg_reasoning.evaluation.floor import Floor
@@ -17,7 +18,7 @@ from studyline.studies.ecg_reasoning.evaluation.scoring import FIGURES, mark, ta
 from studyline.studies.ecg_reasoning.evaluation.statements import beside_raters
 from studyline.studies.ecg_reasoning.method.answering import OWN, SWAPPED
 from studyline.studies.ecg_reasoning.method.collecting import DIAGNOSES_FILE, UNASKED
-from studyline.studies.ecg_reasoning.settings import FLOOR, MEASURING, Evaluation
+from studyline.studies.ecg_reasoning.settings import FLOOR, MEASURING
 
 TALLIES_FILE, RATED_FILE = "tallies.parquet", "rated.parquet"
 PUBLISHED_MOST = 0.06
@@ -25,7 +26,7 @@ _BLIND, _OTHER = "a responder that never sees the signal", "the same, on another
 
 
 def evaluate(
-    folder: Path, collected: Path, signals: Signals, responders: Mapping[str, Path], evaluation: Evaluation, seed: int
+    folder: Path, collected: Path, signals: Signals, responders: Mapping[str, Path], evaluation: Intervals, seed: int
 ) -> None:
     samples, unasked = read_samples(collected / SAMPLES), collected / UNASKED
     floor = Floor(samples + (read_samples(unasked) if unasked.exists() and unasked.stat().st_size else []))

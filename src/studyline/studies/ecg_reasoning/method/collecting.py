@@ -22,17 +22,17 @@ _USUAL_PER_LABEL, _TRIMMED_AT = 100, 20_000
 
 
 def store_given(
-    folder: Path, file: Path, sources: Mapping[str, EcgFolder], select: Selection, seed: int, restricted: bool
+    folder: Path, file: Path, sources: Mapping[str, EcgFolder], selection: Selection, seed: int, restricted: bool
 ) -> list[str]:
     """Returns warnings. Samples that are not asked are kept, since the floor learns from them too."""
-    given = [each for each in read_samples(file) if each.metadata.target_dx in select.diagnoses]
+    given = [each for each in read_samples(file) if each.metadata.target_dx in selection.diagnoses]
     signals = locate(given, sources, restricted)
     if not (found := [each for each in given if each.ecg in signals.places]):
         named = listing(sorted({each.ecg[0] for each in given})) or "none of the selected diagnoses"
         raise InputError(
             f"{file.name}: no sample's ECG is under `ecgs`. Name each folder there as the samples do: {named}."
         )
-    asked = balanced(found, select.per_label, seed) if select.per_label else found
+    asked = balanced(found, selection.per_label, seed) if selection.per_label else found
     write_samples(asked, folder / SAMPLES)
     chosen = set(map(id, asked))
     write_samples((each for each in given if id(each) not in chosen), folder / UNASKED)
@@ -44,20 +44,25 @@ def store_given(
 
 
 def store_built(
-    folder: Path, sources: Mapping[str, EcgFolder], weights: Path | None, select: Selection, seed: int, restricted: bool
+    folder: Path,
+    sources: Mapping[str, EcgFolder],
+    weights: Path | None,
+    selection: Selection,
+    seed: int,
+    restricted: bool,
 ) -> list[str]:
     """Returns warnings. Every ECG's diagnoses are stored too, whether or not they became samples."""
     signals, delineator = list_signals(sources, restricted), Delineator.load(weights)
     samples: list[Sample] = []
-    rows, faults, per_label = [], [], select.per_label or _USUAL_PER_LABEL
+    rows, faults, per_label = [], [], selection.per_label or _USUAL_PER_LABEL
     for key in counter("building", "record", signals.places):
         if (reading := Reading(signals.read(key), delineator)).faults:
             faults.append(f"{reading.ecg.name}: {reading.faults[0]}")
             continue
-        for chain in (chain_of(reading, diagnosis) for diagnosis in dict.fromkeys(select.diagnoses)):
+        for chain in (chain_of(reading, diagnosis) for diagnosis in dict.fromkeys(selection.diagnoses)):
             rows.append((*key, signals.patient(key), chain.diagnosis, chain.present))
             samples += filter(None, [build_sample(reading, chain, key, seed)])
-        if len(samples) > _TRIMMED_AT + 2 * per_label * len(select.diagnoses) * len(sources):
+        if len(samples) > _TRIMMED_AT + 2 * per_label * len(selection.diagnoses) * len(sources):
             samples = balanced(samples, per_label, seed)
     if not samples:
         raise InputError(
@@ -73,7 +78,7 @@ def store_built(
         faults
     )
     positive = {each.metadata.target_dx for each in samples if each.metadata.dx_label}
-    if lacking := [title(each) for each in select.diagnoses if each not in positive]:
+    if lacking := [title(each) for each in selection.diagnoses if each not in positive]:
         warnings.append(f"No ECG gives a positive sample of {listing(lacking)}.")
     return warnings
 

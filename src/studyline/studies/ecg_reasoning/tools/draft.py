@@ -12,7 +12,7 @@ from studyline.studies.ecg_reasoning.settings import MIMIC, PTBXL
 from studyline.yaml_files import key_lines
 
 _MODELS = """\
-# select: {per_label: 10}   # positive and negative samples for each diagnosis
+# selection: {per_label: 10}   # positive and negative samples for each diagnosis
 # models:                   # the measuring responder and the floor are always there
 #   small: HuggingFaceTB/SmolVLM-256M-Instruct    # it needs the language extra
 #   served: {name: our-model, endpoint: "http://127.0.0.1:8000/v1"}

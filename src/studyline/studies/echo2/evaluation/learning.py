@@ -11,7 +11,7 @@ from studyline.evidence.results import Claim, Estimate
 from studyline.studies.echo2.evaluation.findings import Findings, Judged
 from studyline.studies.echo2.evaluation.scoring import ECHO, SYNCHRONOUS, UNTRAINED
 from studyline.studies.echo2.method.record import Record
-from studyline.studies.echo2.settings import Judging
+from studyline.studies.echo2.settings import Evaluation
 
 ARMS = {UNTRAINED: "Untrained", ECHO: "ECHO-2", SYNCHRONOUS: "Centralised and synchronous"}
 _MEASURES = {"sampled": ("reward", "sampled"), "greedy": ("greedy_reward", "greedy")}
@@ -21,9 +21,9 @@ Curve = tuple[NDArray[np.float64], NDArray[np.float64]]
 """The cost until each snapshot, the untrained one first, and its rewards as [snapshots, prompts]."""
 
 
-def judge_learning(found: Findings, price: float, judging: Judging, data: str, seed: int) -> Judged:
+def judge_learning(found: Findings, price: float, evaluation: Evaluation, data: str, seed: int) -> Judged:
     over = partial(over_runs, seed=seed)
-    bootstrap = Bootstrap(np.arange(found.test["prompt"].n_unique()), judging.resamples, seed)
+    bootstrap = Bootstrap(np.arange(found.test["prompt"].n_unique()), evaluation.resamples, seed)
     metrics, claims = {}, []
 
     def gain(measure: str, arm: str, control: str) -> Estimate:
@@ -47,14 +47,14 @@ def judge_learning(found: Findings, price: float, judging: Judging, data: str, s
             Claim.untestable(each, lacks="a synchronous run: set control") for each in (stale, cheaper)
         ]
 
-    difference, saving = gain("sampled", ECHO, SYNCHRONOUS), _saving(found, price, judging, seed)
+    difference, saving = gain("sampled", ECHO, SYNCHRONOUS), _saving(found, price, evaluation, seed)
     metrics["reward_over_synchronous"] = difference.as_metric("ECHO-2's test reward less the synchronous one, sampled")
     metrics["cost_saving"] = saving.as_metric(
         "Share of the synchronous cost saved until 80% of the gain that both reach"
     )
     return metrics, [
         *claims,
-        Claim.tested(stale, difference, control=_CONTROL, data=data, above=-judging.tolerance),
+        Claim.tested(stale, difference, control=_CONTROL, data=data, above=-evaluation.tolerance),
         Claim.tested(cheaper, saving, control=f"{_CONTROL}, at the pipeline's prices", data=f"{data}, validation"),
     ]
 
@@ -83,9 +83,9 @@ def cost_ratio(ours: Curve, theirs: Curve, weights: NDArray[np.float64]) -> floa
     return cost_until(*curves[0]) / cost_until(*curves[1])
 
 
-def _saving(found: Findings, price: float, judging: Judging, seed: int) -> Estimate:
+def _saving(found: Findings, price: float, evaluation: Evaluation, seed: int) -> Estimate:
     """Ratios are averaged by their logarithms."""
-    bootstrap, runs = Bootstrap(np.arange(found.validation["prompt"].n_unique()), judging.resamples, seed), []
+    bootstrap, runs = Bootstrap(np.arange(found.validation["prompt"].n_unique()), evaluation.resamples, seed), []
     for run in range(len(found.records[ECHO])):
         ours, theirs = (
             curve_of(found.validation, arm, run, found.records[arm][run], price) for arm in (ECHO, SYNCHRONOUS)

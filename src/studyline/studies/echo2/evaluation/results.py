@@ -4,14 +4,14 @@ from studyline.evidence.results import Claim, Results
 from studyline.studies.echo2.evaluation import operation
 from studyline.studies.echo2.evaluation.findings import Findings
 from studyline.studies.echo2.evaluation.learning import judge_learning
-from studyline.studies.echo2.settings import Judging, Links
+from studyline.studies.echo2.settings import Evaluation, Links
 
 
 def evaluate(
-    found: Findings, links: Links, margin: float, price: float, judging: Judging, data: str, seed: int
+    found: Findings, links: Links, margin: float, price: float, evaluation: Evaluation, data: str, seed: int
 ) -> Results:
     parts = [
-        judge_learning(found, price, judging, data, seed),
+        judge_learning(found, price, evaluation, data, seed),
         operation.judge_training(found, price),
         operation.judge_capacity(found.trials, links, margin),
         operation.judge_activation(found.trials, price),

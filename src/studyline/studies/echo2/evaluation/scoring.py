@@ -20,7 +20,7 @@ from studyline.studies.echo2.method.policy import Policy
 from studyline.studies.echo2.method.rewards import RewardError
 from studyline.studies.echo2.method.rollouts import Recipe
 from studyline.studies.echo2.method.runs import snapshot_files
-from studyline.studies.echo2.settings import Evaluation
+from studyline.studies.echo2.settings import Scoring
 
 UNTRAINED, ECHO, SYNCHRONOUS = "untrained", "echo2", "synchronous"
 _FILE = "scores.parquet"
@@ -33,7 +33,7 @@ Snapshot = tuple[str, int, int, Path | None]
 class Examiner:
     recipe: Recipe
     prompts: list[Prompt]
-    evaluation: Evaluation
+    scoring: Scoring
     compute: Compute
     kept: Kept
 
@@ -65,7 +65,7 @@ class Examiner:
         """The untrained model is scored before any snapshot is installed."""
         if file:
             self._policy.install(file.read_bytes())
-        rows, failures, samples = [], 0, self.evaluation.samples
+        rows, failures, samples = [], 0, self.scoring.samples
         for place, texts in self._completions(greedy):
             try:
                 rewards = self.recipe.scorer(self.prompts[place], texts)
@@ -78,7 +78,7 @@ class Examiner:
 
     def _completions(self, greedy: bool) -> Iterator[tuple[int, list[str]]]:
         """Each prompt's samples, and then any greedy one."""
-        samples, size = self.evaluation.samples, self.evaluation.prompts_per_pass
+        samples, size = self.scoring.samples, self.scoring.prompts_per_pass
         order = sorted(range(len(self.prompts)), key=lambda place: len(self.prompts[place].tokens))
         for start in range(0, len(order), size):
             tokens = [self.prompts[place].tokens for place in order[start : start + size]]

@@ -33,7 +33,7 @@ wording: {{chat: true}}    # or plain text, as in {{template: "Question: {{promp
 sampling: {{group: 8, tokens: 64}}
 training: {{steps: 10, prompts: 2, milestones: 1, rollouts_per_pass: 8}}
 split: {{validation: 16, test: 32}}
-evaluation: {{samples: 2}}
+scoring: {{samples: 2}}
 staleness: {{bound: 3}}
 learner_price: 1    # for an hour
 workers:

@@ -7,10 +7,11 @@ import polars as pl
 
 from studyline.evidence.intervals import Bootstrap
 from studyline.evidence.results import Claim, Estimate, Metric, Results
+from studyline.sections import Intervals
 from studyline.studies.edisco.data.cases import Sets, problems_of
 from studyline.studies.edisco.evaluation.protocol import FILE
 from studyline.studies.edisco.method.fitting import ARMS
-from studyline.studies.edisco.settings import Evaluation, InstanceSet
+from studyline.studies.edisco.settings import InstanceSet
 
 METHODS = {
     "model": "EDISCO",
@@ -61,7 +62,7 @@ def described(source: InstanceSet) -> str:
 
 
 def evaluate(
-    solutions: Path, sets: Sets, sources: Mapping[str, InstanceSet], evaluation: Evaluation, seed: int
+    solutions: Path, sets: Sets, sources: Mapping[str, InstanceSet], evaluation: Intervals, seed: int
 ) -> tuple[Results, list[str]]:
     """With warnings."""
     gaps, metrics, warnings = pl.read_parquet(solutions / FILE), {}, []

@@ -28,8 +28,8 @@ def search(
     evaluations: Annotated[int, typer.Option(help="Architectures to build and score.")] = Search.model_fields[
         "evaluations"
     ].default,
-    model: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="A pipeline's, in place of the one that ships.")
+    weights: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="A pipeline's `model`, in place of the one that ships.")
     ] = None,
     calibration: Annotated[Path | None, typer.Option(metavar="FILE", help="A few measurements from that GPU.")] = None,
     specs: Annotated[
@@ -56,7 +56,7 @@ def search(
         from studyline.studies.eenas.tools import searching
 
         front = searching.search(
-            gpu, budget_mj, model=model, seed=seed, compute=compute, calibration=calibration, specs=specs, **options
+            gpu, budget_mj, weights=weights, seed=seed, compute=compute, calibration=calibration, specs=specs, **options
         )
         shown.update(budget_mj=budget_mj, front=front.to_dicts())
         if output:
@@ -100,7 +100,7 @@ def measure(
         int | None, typer.Option(min=0, metavar="N", help="Also so many mobile networks. Without names, 10.")
     ] = None,
     input_size: Annotated[int, typer.Option(min=1, help="For networks whose names do not give it.")] = 224,
-    batch: Annotated[int, typer.Option(min=1, help="It is halved until it fits.")] = 256,
+    batch_size: Annotated[int, typer.Option(min=1, help="It is halved until it fits.")] = 256,
     seconds: Annotated[
         float, typer.Option(min=1, max=3600, help="For each. NVML's counter is too coarse for less than 1.")
     ] = 3,
@@ -121,7 +121,7 @@ def measure(
     sampled = [str(Mobile.random(rng)) for _ in range((0 if names else 10) if sample is None else sample)]
     if not (wanted := [*(names or []), *sampled]):
         raise InputError("There is nothing to measure. Name an architecture, or raise --sample.")
-    for row in measuring.measure(wanted, input_size, batch, seconds):
+    for row in measuring.measure(wanted, input_size, batch_size, seconds):
         rows.append(row)
         say(f"{row['energy_mj']:9.3f} mJ at {row['watts']:4.0f} W  {row['architecture']}")
         with replacing(output) as unfinished:  # after each, so that a fault loses none

@@ -19,16 +19,16 @@ from studyline.studies.eenas.method.predictor import Calibration
 from studyline.studies.eenas.settings import EnergyFiles, Kind, Query, Split
 
 
-def estimate(architectures: "TableLike | list[str]", model: Path | str | None = None, **options: Any) -> pl.DataFrame:
+def estimate(architectures: "TableLike | list[str]", weights: Path | str | None = None, **options: Any) -> pl.DataFrame:
     """Energy in mJ for each name, or each row of a file or data frame, as `predict` gives it.
 
     Args:
-        model: A pipeline's `model` folder. By default, the one that ships.
+        weights: A pipeline's `model` folder. By default, the one that ships.
         options: `gpu`, `calibration`, `specs` and `table`, as for `--read`.
     """
     if isinstance(architectures, list):
         architectures = pl.DataFrame({"architecture": architectures})
-    return estimates(architectures, Path(model) if model else None, parse(Query, options, "options"))
+    return estimates(architectures, Path(weights) if weights else None, parse(Query, options, "options"))
 
 
 def estimates(architectures: TableLike, model: Path | None, query: Query) -> pl.DataFrame:

@@ -30,7 +30,7 @@ def search(
     gpu: str,
     budget_mj: float,
     *,
-    model: Path | str | None = None,
+    weights: Path | str | None = None,
     seed: int = 0,
     compute: Compute | None = None,
     **options: Any,
@@ -38,11 +38,11 @@ def search(
     """The Pareto front within a budget, best first. `build` takes its column `architecture`.
 
     Args:
-        model: A pipeline's `model` folder. By default, the one that ships.
+        weights: A pipeline's `model` folder. By default, the one that ships.
         options: The other keys of a pipeline's search, such as `space`, `evaluations` and `calibration`.
     """
     wanted = parse(Search, {"gpu": gpu, "budget_mj": budget_mj} | options, "search")
-    found = scored_within(Model.load(Path(model) if model else None), wanted, seed, compute or Compute())
+    found = scored_within(Model.load(Path(weights) if weights else None), wanted, seed, compute or Compute())
     return found.filter("pareto").drop("pareto")
 
 

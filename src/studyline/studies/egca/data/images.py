@@ -14,7 +14,7 @@ from studyline.evidence.rules import Rule, Suite
 from studyline.evidence.splits import drawn_parts
 from studyline.sources.images import Pixels, read_images
 from studyline.studies.egca.data.simulation import write_shapes
-from studyline.studies.egca.settings import Files, Preparation, Simulated
+from studyline.studies.egca.settings import Files, Preparation, Simulated, Split
 
 PARTS = ("training", "validation", "test")
 _FEWEST, _FEW, _FEWEST_OF_A_CLASS = 10, 150, 5
@@ -37,7 +37,9 @@ class Part:
         return float(self.pixels.mean()) / 127.5 - 1 if len(self.pixels) else 0
 
 
-def store_images(folder: Path, images: Files | Simulated, preparation: Preparation, restricted: bool) -> list[str]:
+def store_images(
+    folder: Path, images: Files | Simulated, preparation: Preparation, split: Split, restricted: bool
+) -> list[str]:
     """Returns warnings."""
     warnings: list[str] = []
     if isinstance(images, Simulated):
@@ -52,7 +54,7 @@ def store_images(folder: Path, images: Files | Simulated, preparation: Preparati
     if len(sizes) > 1 and np.median(sizes) < _FEWEST_OF_A_CLASS:
         warnings.append(f"The labels were ignored, since most classes have fewer than {_FEWEST_OF_A_CLASS} images.")
         classes *= 0
-    parts = np.array(drawn_parts(digests, preparation.validation, preparation.test))
+    parts = np.array(drawn_parts(digests, split.validation, split.test))
     for part in PARTS:
         np.save(folder / f"{part}.npy", pixels[kept[parts == part]])
         np.save(folder / f"{part}_classes.npy", classes[kept[parts == part]])

@@ -42,7 +42,7 @@ class _Denoising(lightning.LightningModule):
         self.snapshots = nn.ModuleList(deepcopy(model.network).requires_grad_(False) for _ in TENTHS)
 
     def training_step(self, _: int) -> Tensor:
-        chosen = torch.randint(len(self.pixels), (self.plan.batch,)).numpy()
+        chosen = torch.randint(len(self.pixels), (self.plan.batch_size,)).numpy()
         return self.model.loss(as_tensor(self.pixels[chosen]).to(self.device))
 
     def on_train_batch_end(self, *_: Any) -> None:

@@ -21,7 +21,7 @@ def allowances(
     """An engine ranks each rewrite once. In each step it also needs the originals, which are kept from the first."""
     size = {part: len(targets_of(queries, part)) for part in get_args(Part)}
     a_round, tested = (
-        min(optimiser.batch, size["training"]) + size["validation"],
+        min(optimiser.batch_size, size["training"]) + size["validation"],
         len(heuristics.names) if heuristics.test_all else 1,
     )
     choosing = {

@@ -94,7 +94,7 @@ def _search(
     parts = targets_of(queries, "training"), targets_of(queries, "validation")
     start = max(templates, key=lambda name: mean_gain(score(templates[name], parts[1])))
     with proposers(optimiser, _BRIEF, [ADDED[style] for style in robustness.styles], connect) as proposer:
-        plan = Plan(*parts, robustness.rounds, optimiser.batch)
+        plan = Plan(*parts, robustness.rounds, optimiser.batch_size)
         return optimise(start, templates[start], score, proposer(seed), plan, seed, say)
 
 

@@ -58,7 +58,9 @@ def best_heuristic(shifts: pl.DataFrame) -> Heuristic:
 def run_searches(
     bench: Bench, queries: list[Query], best: Heuristic, optimiser: Optimiser, connect: Connect, seed: int, say: Say
 ) -> list[Search]:
-    plan = Plan(targets_of(queries, "training"), targets_of(queries, "validation"), optimiser.rounds, optimiser.batch)
+    plan = Plan(
+        targets_of(queries, "training"), targets_of(queries, "validation"), optimiser.rounds, optimiser.batch_size
+    )
     starts = dict.fromkeys(best if start == "best" else start for start in optimiser.starts)
     with proposers(optimiser, REWRITING_BRIEF, CLAUSES, connect) as proposer:
         return [

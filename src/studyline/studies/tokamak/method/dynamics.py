@@ -113,7 +113,7 @@ def train_ensemble(logs: Logs, shape: Dynamics, fitting: Fitting) -> tuple[Ensem
     ensemble.usual_change = sample.state.diff(dim=0)[sample.real[1:]].square().mean(0).sqrt().clamp(min=1e-6).cpu()
 
     def loss() -> Tensor:
-        drawn = logs.draw(logs.some(shape.members * shape.batch), shape.sequence)
+        drawn = logs.draw(logs.some(shape.members * shape.batch_size), shape.sequence)
         own = Stretch(*(each.unflatten(1, (shape.members, -1)).transpose(0, 1) for each in drawn))
         inputs = torch.cat([own.state, own.known], -1)[:, :-1]
         mean, log_variance = ensemble.change(ensemble.remember(inputs), inputs, (own.commands - own.applied)[:, :-1])

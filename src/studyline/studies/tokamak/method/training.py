@@ -79,8 +79,8 @@ class _Learner:
         logs, control, plan, observer = self.offline.logs, self.offline.task.control, self.plan, self.observer
         longest = max(control.lead_in, min(_LONGEST_LEAD_IN * control.lead_in, int(logs.lengths.median()) - 1))
         lead_in = int(torch.randint(control.lead_in, longest + 1, ()))
-        shots = logs.some(plan.batch, longer_than=lead_in)
-        starts = (torch.rand(plan.batch) * (logs.lengths[shots] - lead_in)).long()
+        shots = logs.some(plan.batch_size, longer_than=lead_in)
+        starts = (torch.rand(plan.batch_size) * (logs.lengths[shots] - lead_in)).long()
         past, future = logs.stretch(shots, starts, lead_in + 1), logs.stretch(shots, starts + lead_in + 1, plan.horizon)
         targets = self._targets(shots)
         plasma = Imagined(self.offline.ensemble, past)
@@ -102,7 +102,9 @@ class _Learner:
     def imitation_loss(self) -> Tensor:
         """The logged commands, given as the target what in hindsight they led to."""
         logs, ahead = self.offline.logs, int(torch.randint(*_HINDSIGHT, ()))
-        drawn = logs.draw(logs.some(self.plan.batch), self.offline.task.control.lead_in + self.plan.horizon + ahead)
+        drawn = logs.draw(
+            logs.some(self.plan.batch_size), self.offline.task.control.lead_in + self.plan.horizon + ahead
+        )
         frames = torch.cat([signals_along(self.offline.converter, drawn.state, True), drawn.known], -1)[:-ahead]
         context = [self.observer.along(frames)[0]] if self.observer else []
         inputs = torch.cat([frames, drawn.state[ahead:, :, self.tracked], *context], -1)
