@@ -24,6 +24,7 @@ from studyline.studies.eegx.method.dictionary import Dictionary
 from studyline.studies.eegx.method.model import Architecture, Autoencoder, Encoder
 from studyline.studies.eegx.method.pretraining import Reconstruction
 from studyline.studies.eegx.settings import DictionarySettings, EncoderSettings, PretrainingSettings
+from studyline.studies.neurodoc import Windows
 
 MNE_FILTERING = "import mne; mne.io.read_raw_edf('hour.edf', preload=True).resample(128).filter(1, 45)"
 
@@ -39,7 +40,16 @@ def full(workspace: Path) -> Figures:
         "studyline": command(workspace, "eegx", "embed", name, "hour.edf", "--output", "hour.parquet"),
         "mne_filtering": cost(workspace, sys.executable, "-c", MNE_FILTERING),
     }
-    return figures | {"fold_0": dict(means.iter_rows()), "an_hour": hour}
+    least = _least_variances(Windows.load(workspace / "data/eegx_full/eegmat_windows", "workload"))
+    return figures | {"fold_0": dict(means.iter_rows()), "an_hour": hour, "least_variance": least}
+
+
+def _least_variances(windows: Windows) -> Figures:
+    """Of any mixture of channels but their average, as a share of a channel's. Removing components lowers it."""
+    eeg = windows.signal().astype(float)
+    variances = np.linalg.eigvalsh([np.cov(each - each.mean(0)) for each in eeg])
+    shares = variances[:, 1] / variances.mean(1)
+    return {name: np.exp(np.log(shares[windows.y == y]).mean()) for y, name in enumerate(["rest", "arithmetic"])}
 
 
 def step(workspace: Path) -> Figures:

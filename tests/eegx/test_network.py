@@ -10,11 +10,13 @@ from studyline import InputError
 from studyline.sources.eeg.montages import STANDARD, positions
 from studyline.studies.eegx.data.scalp import CENTRE
 from studyline.studies.eegx.data.simulation import CAP
-from studyline.studies.eegx.method import covariance, weights
+from studyline.studies.eegx.method import weights
+from studyline.studies.eegx.method.classifier import Classifier
 from studyline.studies.eegx.method.model import Autoencoder, sinusoids
 
 NAMES = ["Fp1", "F4", "T7", "Cz", "P4", "O1"]
 ORDER = [3, 0, 5, 1, 4, 2]
+COUPLINGS = 37 * 38 // 2  # the features that come first: one for each pair of cells
 
 
 def test_the_location_code_is_the_published_one():
@@ -63,7 +65,7 @@ def test_one_checkpoint_takes_any_channels_and_length(encoder, sites, noise, tmp
     assert embedded.shape == (2, 16)
     assert torch.equal(embedded, saved(*given))
     assert not torch.equal(*embedded)
-    assert covariance.features(*given).isfinite().all()
+    assert Classifier(saved, 2, [19]).covariance_features(*given).isfinite().all()
 
 
 def test_every_sample_of_an_uneven_window_is_in_a_patch(encoder):
@@ -84,12 +86,30 @@ def test_masked_samples_do_not_reach_the_prediction(encoder, sites, noise):
     assert not torch.allclose(own[hidden], other_visible[hidden], atol=1e-3)
 
 
-def test_covariance_features_ignore_order_and_gain_but_see_coupling(sites, noise):
-    eeg = noise(1, 6, 512)
-    own = covariance.features(eeg, sites(NAMES))
-    assert torch.allclose(own, covariance.features(7 * eeg[:, ORDER], sites([NAMES[row] for row in ORDER])), atol=1e-4)
+@pytest.fixture
+def features(encoder, sites):
+    def learnt_from(eeg):
+        found = Classifier(encoder(), 2, [len(NAMES)]).covariance_features
+        found.learn([(eeg.numpy(), sites(NAMES)[0].numpy())])
+        return found
+
+    return learnt_from
+
+
+def test_covariance_features_ignore_order_and_gain_but_see_coupling(features, sites, noise):
+    eeg, of = noise(1, 6, 512), features(noise(20, 6, 512))
+    own = of(eeg, sites(NAMES))
+    assert torch.allclose(own, of(7 * eeg[:, ORDER], sites([NAMES[row] for row in ORDER])), atol=1e-4)
     eeg[:, 0] = (eeg[:, 0] + eeg[:, 5]) / np.sqrt(2)
-    assert (own - covariance.features(eeg, sites(NAMES))).abs().max() > 0.2
+    assert (own - of(eeg, sites(NAMES))).abs().max() > 0.2
+
+
+@pytest.mark.parametrize("rows", [[0, 1, 2, 3, 4, 5], [0, 2, 3, 5], [1, 4, 5]])
+def test_the_usual_coupling_is_nothing_whichever_channels_are_given(features, sites, noise, rows):
+    eeg = noise(6, 6) @ noise(1, 6, 512)
+    of, where = features(eeg), sites([NAMES[row] for row in rows])
+    assert of(eeg[:, rows], where)[:, :COUPLINGS].abs().max() < 0.01
+    assert of(noise(1, len(rows), 512), where)[:, :COUPLINGS].abs().max() > 0.1
 
 
 def test_other_weights_are_refused(tmp_path):

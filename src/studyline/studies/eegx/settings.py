@@ -145,7 +145,7 @@ class FineTuningSettings(Settings):
     shift_s: float = Field(1, ge=0)
     """Each batch is cut shorter by this many seconds, at a random place, if its windows are three times as long."""
     covariance: bool = True
-    """Add a linear model of the channels' covariance."""
+    """Add a linear model of the channels' covariance and band powers."""
     inner_folds: int = Field(3, ge=2, le=10)
     """Folds of the training units, on which the network and the covariance model are weighed and calibrated."""
 

@@ -25,7 +25,12 @@ def sites_of(positions: Sequence[Position]) -> Sites:
     return np.stack([u, v, np.arange(len(u))], axis=1, dtype=np.float32)
 
 
+def interpolation(known: Sites, wanted: Sites) -> NDArray[np.float32]:
+    """Each known site's share in each wanted one, by inverse distance, which never leaves the known values' range."""
+    weights = 1 / (np.square(wanted[..., None, :2] - known[:, :2]).sum(axis=-1) + 1e-3) ** 2
+    return np.asarray(weights / weights.sum(axis=-1, keepdims=True), np.float32)
+
+
 def interpolated(values: NDArray[np.floating], known: Sites, wanted: Sites) -> NDArray[np.float32]:
-    """A scalp map at other sites, by inverse distance, which never leaves the range of the known values."""
-    weights = 1 / (np.square(wanted[:, None, :2] - known[:, :2]).sum(axis=-1) + 1e-3) ** 2
-    return np.asarray(weights @ values / weights.sum(axis=1), np.float32)
+    """A scalp map at other sites."""
+    return np.asarray(interpolation(known, wanted) @ values, np.float32)

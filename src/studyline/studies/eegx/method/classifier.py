@@ -22,6 +22,8 @@ class Classifier(nn.Module):
         super().__init__()
         self.encoder, self.head = encoder, nn.Linear(2 * encoder.architecture.encoder.width, classes)
         self.channel_counts, sizes = channel_counts, len(channel_counts)
+        rate = encoder.architecture.sampling_rate
+        self.covariance_features = covariance.Features(max(channel_counts), rate, encoder.referenced)
         self.covariance_weights = nn.Buffer(torch.zeros(sizes, classes, covariance.WIDTH))
         self.covariance_biases = nn.Buffer(torch.zeros(sizes, classes))
         self.trust = nn.Buffer(torch.tensor([[1.0, 0.0]] * sizes))
@@ -40,11 +42,8 @@ class Classifier(nn.Module):
         return self.head.forward(torch.cat([mean, _CONTRAST_GAIN * contrasts], dim=1))
 
     def by_covariance(self, eeg: Tensor, sites: Tensor) -> Tensor:
-        size = self._size(eeg)
-        return self.covariance_features(eeg, sites) @ self.covariance_weights[size].T + self.covariance_biases[size]
-
-    def covariance_features(self, eeg: Tensor, sites: Tensor) -> Tensor:
-        return covariance.features(self.encoder.referenced(eeg), sites)
+        size, features = self._size(eeg), self.covariance_features.forward(eeg, sites)
+        return features @ self.covariance_weights[size].T + self.covariance_biases[size]
 
     def _size(self, eeg: Tensor) -> int:
         return int(np.abs(np.log(np.array(self.channel_counts) / eeg.shape[1])).argmin())

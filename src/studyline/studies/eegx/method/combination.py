@@ -20,6 +20,7 @@ _LEAST_TRUST = 0.02  # where nothing can be learnt, the labels still follow the 
 
 def add_covariance(classifier: Classifier, task: Labelled, seed: int) -> None:
     """A model for each number of channels, since the logarithm of fewer is not a part of that of all."""
+    classifier.covariance_features.learn(task.batches())
     rank, shuffled = np.empty(len(task.y), int), np.random.default_rng(seed).permutation(len(task.y))
     for y in np.unique(task.y):
         rank[shuffled[task.y[shuffled] == y]] = np.arange((task.y == y).sum())

@@ -95,7 +95,7 @@ def _task_sections(evaluation: Path) -> Iterator[Section]:
     recorded = scores.filter(kind="recorded")
     text = (
         "Balanced accuracy on held-out units, with 95% intervals; the dotted line is chance. EEG-X predicts with its "
-        "fine-tuned network, and with a linear model of the channels' covariance, which is not in the paper. "
+        "fine-tuned network, and with a linear model of the channels' covariance and rhythms, which is ours. "
         "Equal steps are those of pretraining and fine-tuning together. "
         "Probes are linear models on a frozen encoder. The rest are baselines on the same windows and folds; a "
         "recentred one also uses the test subject's unlabelled windows."
