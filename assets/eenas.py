@@ -79,20 +79,17 @@ def folds(context: Context, rows: Path, predictor: Predictor, seed: int) -> None
 @asset(role="model")
 def model(context: Context, rows: Folders, folds: Folders, cell_table: Folders) -> None:
     """The predictors, the chosen proxies, and what was measured."""
-    from studyline.stored import save_json
     from studyline.studies.eenas.data.cells import load_cells, save_cells
     from studyline.studies.eenas.data.energy import Measurements
-    from studyline.studies.eenas.evaluation.accuracy import CHOICE, Choice
+    from studyline.studies.eenas.evaluation.accuracy import chosen_on
     from studyline.studies.eenas.evaluation.energy import validation_of
     from studyline.studies.eenas.evaluation.folds import load_folds
     from studyline.studies.eenas.method.model import gather
 
-    tables, chosen = {name: Measurements.load(folder) for name, folder in _by_name(rows).items()}, None
+    tables, chosen = {name: Measurements.load(folder) for name, folder in _by_name(rows).items()}, {}
     for cells in map(load_cells, cell_table.values()):
-        choice = Choice.on(cells, next((each for each in tables.values() if each.kind == "cells"), None))
-        save_json(context.folder / CHOICE, choice)
+        chosen = chosen_on(cells, next((each for each in tables.values() if each.kind == "cells"), None))
         save_cells(context.folder, cells.drop("accuracy", "part"))
-        chosen = choice.log_z
     gather(context.folder, tables, _by_name(folds), chosen)
     validation_of([load_folds(folder) for folder in folds.values()]).save(context.folder)
 
@@ -187,6 +184,6 @@ STUDY = Study(
     checks=[are_measured_energy, can_rank],
     draft=draft,
     predict=predict,
-    headline=["*.architectures.router", "spearman.log_z", "*.picks.log_z.regret"],
+    headline=["*.architectures.router", "spearman.log_z", "*.picks.log_ranks.regret"],
     tools=tools,
 )

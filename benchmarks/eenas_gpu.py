@@ -49,7 +49,9 @@ def main(folder: Path, made_at: str) -> None:
     results: Figures = {"commit": made_at, "machine": f"{gpu}, torch {torch.__version__}", "budget_mj": BUDGET_MJ}
     for mode, calibration in (("zero_shot", None), ("calibrated", ten)):
         results[mode] = {name: errors(rows, calibration) for name, rows in sets.items()}
-        front = search(gpu, BUDGET_MJ, compute=Compute(device="cuda"), evaluations=100, calibration=calibration)
+        front = search(
+            gpu, BUDGET_MJ, compute=Compute(device="cuda"), evaluations=100, score="log_z", calibration=calibration
+        )
         picks = measured(folder / f"{mode}.csv", front["architecture"].head(PICKS).to_list())
         results[mode]["picks_mj"] = picks["energy_mj"].round(1).to_list()
     rounded = json.loads(json.dumps(results), parse_float=lambda text: round(float(text), 3))

@@ -21,7 +21,7 @@ from studyline.studies.eenas import build, log_z_score, proxies, search
 from studyline.studies.eenas.data.architectures import Cell, Mobile, architecture_of
 from studyline.studies.eenas.data.cells import read_cells
 from studyline.studies.eenas.data.energy import Measurements
-from studyline.studies.eenas.evaluation.accuracy import Choice, Picks
+from studyline.studies.eenas.evaluation.accuracy import Picks, chosen_on
 from studyline.studies.eenas.method.ranking import log_ranks, spearman
 from studyline.studies.eenas.method.search import computed_proxies, evolve, first_candidates, pareto_front
 from studyline.studies.eenas.settings import CellFiles, EnergyFiles, SimulatedCells, Split
@@ -90,14 +90,18 @@ def test_the_log_z_score_keeps_signs_and_sets_a_failed_row_last():
     assert log_z_score(values) == pytest.approx([-(6**0.5), 0, 6**0.5, -np.inf])
 
 
+def test_log_ranks_prefer_an_all_rounder_to_one_extreme_proxy_and_set_a_failed_row_last():
+    values = [[1e30, 1], [3, 3.01], [2, 3], [1, 3.02], [np.nan, 9]]
+    assert log_ranks(values) == pytest.approx([*np.log(np.array([4, 9, 4, 4]) / 16), -np.inf])
+
+
 def test_proxies_are_chosen_without_the_test_cells():
     cells, _ = read_cells(SimulatedCells(simulated=400), Split())
     is_test = pl.col("part") == "test"
-    chosen = Choice.on(cells, None)
-    assert Choice.on(cells.with_columns(snip=pl.when(is_test).then("accuracy").otherwise("snip")), None) == chosen
-    assert Choice.on(cells.with_columns(snip=pl.when(~is_test).then("accuracy").otherwise("snip")), None).log_z == (
-        "snip",
-    )
+    chosen = chosen_on(cells, None)
+    assert chosen_on(cells.with_columns(snip=pl.when(is_test).then("accuracy").otherwise("snip")), None) == chosen
+    leaked = chosen_on(cells.with_columns(snip=pl.when(~is_test).then("accuracy").otherwise("snip")), None)
+    assert leaked == {"log_ranks": ("snip",), "log_z": ("snip",)}
 
 
 @settings(derandomize=True)
@@ -115,12 +119,14 @@ def test_evolution_scores_only_what_fits_and_beats_as_many_random_draws():
         return [architecture.size.params]
 
     candidates = first_candidates(Mobile, rng := np.random.default_rng(0))
-    found = evolve(candidates, bound, 1e8, measure, 150, rng)
+    found = evolve(candidates, bound, 1e8, measure, "log_ranks", 150, rng)
     assert len(found) == 150
     assert bound(found).max() <= 1e8
     assert max(found.values()) > max([measure(each) for each in candidates if each.size.macs <= 1e8][:150])
-    assert evolve(candidates, bound, 1e3, measure, 150, rng) == {}
-    assert list(evolve(candidates, bound, Mobile.smallest().size.macs, measure, 150, rng)) == [Mobile.smallest()]
+    assert evolve(candidates, bound, 1e3, measure, "log_ranks", 150, rng) == {}
+    assert list(evolve(candidates, bound, Mobile.smallest().size.macs, measure, "log_ranks", 150, rng)) == [
+        Mobile.smallest()
+    ]
 
 
 def test_picks_go_by_prediction_and_are_scored_by_measurement():

@@ -11,6 +11,7 @@ from studyline.sources.settings import TableFormat
 Kind = Literal["networks", "cells", "training"]
 Space = Literal["mobile", "nas201"]
 Proxy = Literal["synflow", "nwot", "jacov", "snip", "zen", "epe_nas", "grad_norm", "l2_norm", "params", "flops"]
+Score = Literal["log_ranks", "log_z"]
 PROXIES: tuple[Proxy, ...] = get_args(Proxy)
 
 
@@ -93,8 +94,10 @@ class Search(Settings):
     """Mobile networks for ImageNet, or NAS-Bench-201's cells for CIFAR-10."""
     evaluations: int = Field(200, ge=2, le=100_000)
     """Architectures that are built for their proxies. A table of cells' proxies is searched whole."""
+    score: Score = "log_ranks"
+    """How the proxies are summed. `log_z` is the paper's Log Z-score, which picked worse on NAS-Bench-201."""
     proxies: Annotated[tuple[Proxy, ...], Field(min_length=1)] | None = None
-    """Those in the Log Z-score. By default, for cells, the ones that were chosen on accuracies."""
+    """Those that are summed. By default, for cells, the ones that were chosen on accuracies."""
     table: str | None = None
     """Which of `tables` to go by, if several could answer."""
     calibration: InputPath | None = None

@@ -1,7 +1,7 @@
 """Scores against true accuracy, and picks against measured energy, on cells that chose and trained nothing."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -19,9 +19,10 @@ from studyline.studies.eenas.data.cells import proxies_in
 from studyline.studies.eenas.data.energy import Measurements
 from studyline.studies.eenas.evaluation.folds import ARCHITECTURES
 from studyline.studies.eenas.method.features import Numbers
-from studyline.studies.eenas.method.ranking import choose, log_ranks, log_z_score, spearman
+from studyline.studies.eenas.method.model import Chosen
+from studyline.studies.eenas.method.ranking import SCORES, choose, log_z_score, spearman
 from studyline.studies.eenas.method.search import computed_proxies, evolve
-from studyline.studies.eenas.settings import PROXIES, Proxy
+from studyline.studies.eenas.settings import PROXIES
 
 PICKERS = {
     "log_z": "The Log Z-score",
@@ -33,38 +34,28 @@ PICKERS = {
 }
 BUDGETS = np.linspace(0.05, 0.95, 37)
 """As quantiles of the measured energy."""
-CHOICE = "choice.json"
 _TRIED, _RUNS, _COMPUTED = 50, 20, "computed.parquet"
 
 
-@dataclass(frozen=True)
-class Choice:
-    """The proxies of each rule. Both are chosen in the same way, on cells outside the test."""
+def chosen_on(cells: pl.DataFrame, table: Measurements | None) -> Chosen:
+    """Each score's proxies, on cells outside the test. Picks are capped by measured energy, or else by MACs."""
+    rows = cells.filter(pl.col("part") != "test")
+    measured = rows.clear()
+    if table:
+        measured = rows.join(table.rows.group_by("name").agg(pl.mean("energy_mj")), "name", maintain_order="left")
+    if len(measured) >= _TRIED:
+        rows, costs = measured, measured["energy_mj"].to_numpy()
+    else:
+        costs = np.array([architecture_of(name).size.macs for name in rows["name"]])
+    return {score: choose(rows, costs, score) for score in SCORES}
 
-    log_z: tuple[Proxy, ...]
-    log_ranks: tuple[Proxy, ...]
 
-    @classmethod
-    def on(cls, cells: pl.DataFrame, table: Measurements | None) -> "Choice":
-        """Picks are capped by measured energy, or else by MACs."""
-        rows = cells.filter(pl.col("part") != "test")
-        measured = rows.clear()
-        if table:
-            measured = rows.join(table.rows.group_by("name").agg(pl.mean("energy_mj")), "name", maintain_order="left")
-        if len(measured) >= _TRIED:
-            rows, costs = measured, measured["energy_mj"].to_numpy()
-        else:
-            costs = np.array([architecture_of(name).size.macs for name in rows["name"]])
-        return cls(choose(rows, costs), choose(rows, costs, "log_ranks"))
-
-    def scored(self, cells: pl.DataFrame) -> pl.DataFrame:
-        """The test cells."""
-        rows = cells.filter(part="test")
-        return rows.with_columns(
-            log_z=log_z_score(rows.select(self.log_z)),
-            log_ranks=log_ranks(rows.select(self.log_ranks)),
-            largest=pl.Series([float(architecture_of(name).size.params) for name in rows["name"]]),
-        )
+def scored_tests(cells: pl.DataFrame, chosen: Chosen) -> pl.DataFrame:
+    rows = cells.filter(part="test")
+    return rows.with_columns(
+        *(pl.Series(score, SCORES[score](rows.select(names))) for score, names in chosen.items()),
+        largest=pl.Series([float(architecture_of(name).size.params) for name in rows["name"]]),
+    )
 
 
 def _resamples(count: int, resamples: int, seed: int) -> np.ndarray:
@@ -171,7 +162,7 @@ class Picks:
         def lead(budget: float) -> float:
             order = [cells[at] for at in rng.permutation(np.flatnonzero(self.rows["high_mj"] <= budget))[:_TRIED]]
             return (
-                best(list(evolve(order, bound, budget, values.__getitem__, _TRIED, rng))) - best(order)
+                best(list(evolve(order, bound, budget, values.__getitem__, "log_z", _TRIED, rng))) - best(order)
                 if order
                 else np.nan
             )

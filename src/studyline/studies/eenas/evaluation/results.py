@@ -9,20 +9,19 @@ import polars as pl
 
 from studyline.evidence.intervals import Resampled, mean_of_rows, student_mean
 from studyline.evidence.results import Claim, Metric, Results
-from studyline.stored import load_json
 from studyline.studies.eenas.data.cells import load_cells, proxies_in
 from studyline.studies.eenas.data.energy import Measurements
 from studyline.studies.eenas.evaluation.accuracy import (
-    CHOICE,
     PICKERS,
-    Choice,
     Picks,
     correlations,
     load_computed,
+    scored_tests,
     with_accuracy,
 )
 from studyline.studies.eenas.evaluation.energy import METHODS, Trial, trials
 from studyline.studies.eenas.evaluation.folds import load_folds
+from studyline.studies.eenas.method.model import Chosen, Model
 from studyline.studies.eenas.method.ranking import log_z_score
 from studyline.studies.eenas.settings import Evaluation
 
@@ -36,7 +35,7 @@ class Findings:
 
     tables: dict[str, Measurements]
     trials: dict[str, list[Trial]]
-    choice: Choice | None
+    chosen: Chosen
     scored: pl.DataFrame | None
     computed: pl.DataFrame | None
     picks: dict[str, Picks]
@@ -56,11 +55,11 @@ class Findings:
         folds = {name: load_folds(folder) for name, folder in predictors.items()}
         tried = {name: list(trials(name, table, folds[name], evaluation, seed)) for name, table in read.items()}
         if not cells:
-            return cls(read, tried, None, None, None, {})
-        scored = (choice := load_json(model / CHOICE, Choice)).scored(load_cells(cells))
+            return cls(read, tried, {}, None, None, {})
+        scored = scored_tests(load_cells(cells), chosen := Model.load(model).chosen)
         picks = {name: Picks(scored, folds[name]) for name, table in read.items() if table.kind == "cells"}
         enough = {name: each for name, each in picks.items() if len(each.rows) >= _FEWEST_PICKED_FROM}
-        return cls(read, tried, choice, scored, load_computed(computed), enough)
+        return cls(read, tried, chosen, scored, load_computed(computed), enough)
 
 
 class _Ledger:
@@ -78,17 +77,16 @@ def evaluate(findings: Findings, cells_are_simulated: bool, resamples: int, seed
     ledger, of_cells = _Ledger(resamples, seed), "simulated" if cells_are_simulated else "NAS-Bench-201"
     for name, table in findings.tables.items():
         _energy(ledger, name, findings.trials[name], "simulated" if table.is_simulated else f"{name}, measured")
-    if findings.scored is not None and findings.choice:
+    if findings.scored is not None:
         _proxies(ledger, findings.scored, of_cells)
         if findings.computed is not None:
-            _agreement(ledger, findings.computed, findings.choice, of_cells)
+            _agreement(ledger, findings.computed, findings.chosen, of_cells)
     for name, picks in findings.picks.items():
-        assert findings.choice
         _picks(
             ledger,
             name,
             picks,
-            findings.choice,
+            findings.chosen,
             "simulated" if findings.tables[name].is_simulated else f"{of_cells}, on {picks.gpu}",
         )
     lacks = "ImageNet, and the days that it takes to train the picks on it"
@@ -158,10 +156,10 @@ def _proxies(ledger: _Ledger, scored: pl.DataFrame, data: str) -> None:
         )
 
 
-def _agreement(ledger: _Ledger, computed: pl.DataFrame, choice: Choice, data: str) -> None:
+def _agreement(ledger: _Ledger, computed: pl.DataFrame, chosen: Chosen, data: str) -> None:
     rows = computed.with_columns(
-        log_z=log_z_score(computed.select(choice.log_z)),
-        own_log_z=log_z_score(computed.select(f"own_{name}" for name in choice.log_z)),
+        log_z=log_z_score(computed.select(chosen["log_z"])),
+        own_log_z=log_z_score(computed.select(f"own_{name}" for name in chosen["log_z"])),
     ).fill_nan(float("-inf"))
     pairs = {name: (name, f"own_{name}") for name in ("log_z", *proxies_in(rows)) if f"own_{name}" in rows}
     found = correlations(rows, pairs | {"accuracy": ("accuracy", "own_log_z")}, *ledger.drawing)
@@ -184,7 +182,7 @@ def _agreement(ledger: _Ledger, computed: pl.DataFrame, choice: Choice, data: st
             )
 
 
-def _picks(ledger: _Ledger, name: str, picks: Picks, choice: Choice, data: str) -> None:
+def _picks(ledger: _Ledger, name: str, picks: Picks, chosen: Chosen, data: str) -> None:
     found = {picker: picks.means(picker, *ledger.drawing) for picker in PICKERS}
     for picker, label in PICKERS.items():
         ledger.metric(
@@ -196,19 +194,20 @@ def _picks(ledger: _Ledger, name: str, picks: Picks, choice: Choice, data: str) 
     ledger.results.metrics[f"{name}.picks.cells"] = Metric(
         value=len(picks.rows), meaning="Test cells that were picked from"
     )
-    own = found["log_z"]
-    ledger.claim("Picks keep to their budgets (share broken)", own["broke"], "Measured energy", data, below=_BROKEN)
-    ledger.claim(
-        "They are within a point of the best cell that fits", own["regret"], "True accuracy", data, below=_REGRET
-    )
+    for score, picked in (("log_ranks", "Picks by summed log ranks"), ("log_z", "The Log Z-score's picks")):
+        own, near = found[score], f"{picked} are within a point of the best cell that fits"
+        ledger.claim(
+            f"{picked} keep to their budgets (share broken)", own["broke"], "Measured energy", data, below=_BROKEN
+        )
+        ledger.claim(near, own["regret"], "True accuracy", data, below=_REGRET)
     for control in ("largest", "random_search", "log_ranks"):
         label = PICKERS[control].partition(":")[0]
         ledger.claim(
-            f"With every cell scored, they beat {label.lower()} (points of accuracy)",
-            own["accuracy"] - found[control]["accuracy"],
+            f"With every cell scored, the Log Z-score beats {label.lower()} (points of accuracy)",
+            found["log_z"]["accuracy"] - found[control]["accuracy"],
             PICKERS[control],
             data,
         )
-    lead = student_mean(picks.lead_of_evolution(choice.log_z, ledger.drawing[1]))
+    lead = student_mean(picks.lead_of_evolution(chosen["log_z"], ledger.drawing[1]))
     text = "With 50 cells scored by each, evolution beats random search (points of accuracy)"
     ledger.results.claims.append(Claim.tested(text, lead, control=PICKERS["random_search"], data=data))

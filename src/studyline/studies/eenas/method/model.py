@@ -14,18 +14,19 @@ from studyline.studies.eenas.data.cells import CELLS, load_cells
 from studyline.studies.eenas.data.energy import Measurements
 from studyline.studies.eenas.data.gpus import Gpu
 from studyline.studies.eenas.method.predictor import EnergyPredictor
-from studyline.studies.eenas.settings import Kind, Proxy
+from studyline.studies.eenas.settings import Kind, Proxy, Score
 
 SHIPPED = Path(__file__).with_name("shipped")
 PREDICTOR = "predictor.safetensors"
 _CHOSEN, _MEASURED = "proxies.json", "measured.parquet"
+Chosen = dict[Score, tuple[Proxy, ...]]
 
 
 @dataclass(frozen=True)
 class Model:
     predictors: dict[str, EnergyPredictor]
-    chosen: tuple[Proxy, ...] | None
-    """For cells."""
+    chosen: Chosen
+    """Each score's proxies for cells, if there were accuracies to choose them on."""
     cells: pl.DataFrame | None
     """Their `name` and proxies, but not their accuracy."""
     measured: pl.DataFrame
@@ -34,12 +35,12 @@ class Model:
     @classmethod
     def load(cls, folder: Path | None = None) -> Self:
         folder = folder or SHIPPED
-        if not (files := sorted(folder.glob("*.safetensors"))):
+        if not (folder / _CHOSEN).is_file():
             raise InputError(f"{folder}: expected an EENAS pipeline's model, data/<pipeline>/model.")
         measured = pl.DataFrame(schema=dict.fromkeys(("table", "name", "gpu"), pl.String) | {"measured_mj": pl.Float64})
         return cls(
-            {file.stem: EnergyPredictor.load(file) for file in files},
-            load_json(folder / _CHOSEN, tuple[Proxy, ...]) if (folder / _CHOSEN).exists() else None,
+            {file.stem: EnergyPredictor.load(file) for file in sorted(folder.glob("*.safetensors"))},
+            load_json(folder / _CHOSEN, Chosen),
             load_cells(folder) if (folder / CELLS).exists() else None,
             pl.read_parquet(folder / _MEASURED, glob=False) if (folder / _MEASURED).exists() else measured,
         )
@@ -73,13 +74,10 @@ class Model:
         return best[0]
 
 
-def gather(
-    folder: Path, tables: Mapping[str, Measurements], predictors: Mapping[str, Path], chosen: Sequence[Proxy] | None
-) -> None:
+def gather(folder: Path, tables: Mapping[str, Measurements], predictors: Mapping[str, Path], chosen: Chosen) -> None:
     for name, own in predictors.items():
         copy(own / PREDICTOR, folder / f"{name}.safetensors")
-    if chosen:
-        save_json(folder / _CHOSEN, tuple(chosen), tuple[Proxy, ...])
+    save_json(folder / _CHOSEN, chosen, Chosen)
     measured = [
         each.rows.select("name", "gpu", table=pl.lit(name), measured_mj="energy_mj") for name, each in tables.items()
     ]

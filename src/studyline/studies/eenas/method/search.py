@@ -11,7 +11,8 @@ from studyline.studies.eenas.data.architectures import Architecture, Mobile
 from studyline.studies.eenas.method.features import Numbers
 from studyline.studies.eenas.method.networks import build
 from studyline.studies.eenas.method.proxies import proxies, stand_in_images
-from studyline.studies.eenas.method.ranking import log_z_score
+from studyline.studies.eenas.method.ranking import SCORES
+from studyline.studies.eenas.settings import Score
 
 Bound = Callable[[Sequence[Architecture]], Numbers]
 """The upper end of each one's interval, in millijoules."""
@@ -46,6 +47,7 @@ def evolve(
     bound: Bound,
     budget: float,
     measure: Callable[[Architecture], Sequence[float]],
+    score: Score,
     evaluations: int,
     rng: np.random.Generator,
 ) -> dict[Architecture, Sequence[float]]:
@@ -67,7 +69,7 @@ def evolve(
                 bar.update()
             if not scored:
                 break
-            known, front = list(scored), pareto_front(bounds, log_z_score(list(scored.values())))
+            known, front = list(scored), pareto_front(bounds, SCORES[score](list(scored.values())))
             parents = (
                 front[(len(front) * rng.power(3, _OFFSPRING)).astype(int)]
                 if len(front)

@@ -48,15 +48,15 @@ def write(
     headline["spearman.log_z"] = "Spearman of the Log Z-score with accuracy"
     for name in list(findings.picks)[:1]:
         headline |= {
-            f"{name}.picks.log_z.regret": "points below the best cell that fits",
-            f"{name}.picks.log_z.broke": "of picks break their budget",
+            f"{name}.picks.log_ranks.regret": "points below the best cell that fits, by summed log ranks",
+            f"{name}.picks.log_ranks.broke": "of those picks break their budget",
         }
     with house_style():
         sections = [_search(name, found, settings.searches[name]) for name, found in searches.items()]
         for name, own in findings.trials.items():
             sections += [_errors(name, own, results), _scatter(name, own, _UNITS[findings.tables[name].kind])]
-        if findings.scored is not None and findings.choice:
-            sections.append(_proxies(findings.scored, findings.choice.log_z, results))
+        if findings.scored is not None:
+            sections.append(_proxies(findings.scored, findings.chosen["log_z"], results))
         sections += [_picks(name, picks, results) for name, picks in findings.picks.items()]
         write_report(
             folder, settings.report.title, summary, [*sections, _data(findings)], results, provenance, headline
@@ -72,7 +72,7 @@ def _search(name: str, found: pl.DataFrame, wanted: Search) -> Section:
     plot.plot(found["high_mj"], found["score"], ".", color=SILVER, label="scored", rasterized=True)
     plot.step(front["high_mj"], front["score"], "o-", where="post", label="the Pareto front")
     plot.axvline(wanted.budget_mj, color=GREY, linestyle=":", label="the budget")
-    plot.set(xlabel="upper end of the predicted energy, in mJ an image", ylabel="Log Z-score")
+    plot.set(xlabel="upper end of the predicted energy, in mJ an image", ylabel=PICKERS[wanted.score])
     plot.legend()
     table = [
         {

@@ -28,6 +28,7 @@ def search(
     evaluations: Annotated[int, typer.Option(help="Architectures to build and score.")] = Search.model_fields[
         "evaluations"
     ].default,
+    score: Annotated[str, typer.Option(help="log_ranks, or the paper's log_z.")] = Search.model_fields["score"].default,
     weights: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="A pipeline's `model`, in place of the one that ships.")
     ] = None,
@@ -51,7 +52,7 @@ def search(
             refuse_other_format(output)
             refuse_overwriting(output, filter(None, [calibration, specs]))
         compute = parse(Compute, {"device": device, "threads": min(_MOST_THREADS, os.cpu_count() or 1)}, "search")
-        options: dict[str, Any] = {"space": space.lower(), "evaluations": evaluations, "table": table}
+        options: dict[str, Any] = {"space": space.lower(), "evaluations": evaluations, "score": score, "table": table}
 
         from studyline.studies.eenas.tools import searching
 

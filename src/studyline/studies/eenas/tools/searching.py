@@ -13,7 +13,7 @@ from studyline.learning.fit import repeatable
 from studyline.settings import Compute, parse
 from studyline.studies.eenas.data.architectures import SPACES, Architecture, architecture_of
 from studyline.studies.eenas.method.model import Model
-from studyline.studies.eenas.method.ranking import log_z_score
+from studyline.studies.eenas.method.ranking import SCORES
 from studyline.studies.eenas.method.search import computed_proxies, evolve, first_candidates, pareto_front
 from studyline.studies.eenas.settings import Kind, Proxy, Query, Search
 from studyline.studies.eenas.tools.estimating import Estimator, rows_of
@@ -51,7 +51,7 @@ def scored_within(model: Model, wanted: Search, seed: int, compute: Compute) -> 
     kind: Kind = "cells" if wanted.space == "nas201" else "networks"
     estimator = Estimator(model, Query(table=wanted.table, calibration=wanted.calibration, specs=wanted.specs))
     gpu, rng = estimator.gpu(wanted.gpu), np.random.default_rng(seed)
-    names = wanted.proxies or (model.chosen if kind == "cells" else None) or _UNCHOSEN
+    names = wanted.proxies or (model.chosen.get(wanted.score) if kind == "cells" else None) or _UNCHOSEN
     published, measured = model.cells if kind == "cells" else None, estimator.measured(kind, gpu)
     if published is not None and (absent := [name for name in names if name not in published]):
         raise InputError(f"proxies: the model's table of cells has no {listing(absent)}. Choose among its own.")
@@ -84,12 +84,13 @@ def scored_within(model: Model, wanted: Search, seed: int, compute: Compute) -> 
                 lambda each: estimated(each)["high_mj"].to_numpy(),
                 wanted.budget_mj,
                 measure,
+                wanted.score,
                 wanted.evaluations,
                 rng,
             )
-            rows, scores = estimated(list(found)), log_z_score(list(found.values()))
+            rows, scores = estimated(list(found)), SCORES[wanted.score](list(found.values()))
         else:
-            scores = log_z_score(published.select(names))
+            scores = SCORES[wanted.score](published.select(names))
     rows = rows.with_columns(score=scores).filter(pl.col("high_mj") <= wanted.budget_mj, pl.col("score").is_finite())
     status = pl.when(pl.col("measured_mj").is_null()).then(pl.lit("unverified")).otherwise(pl.lit("measured"))
     return rows.select(
