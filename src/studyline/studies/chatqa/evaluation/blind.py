@@ -41,7 +41,7 @@ def blind_marks(conversations: Sequence[Conversation]) -> pl.DataFrame:
     habits = {"habit": _Habit(conversations, lambda turn: ""), "habit_by_question": _Habit(conversations, _wording)}
     rows = []
     for each in conversations:
-        for turn in each.turns:
+        for position, turn in enumerate(each.turns, 1):
             for kind, question in (("content", turn.content), ("source", turn.source)):
                 right = LETTERS.index(question.correct)
                 at_rank = {name: ranks(cue(question.options, turn.content.text), right) for name, cue in CUES.items()}
@@ -50,8 +50,13 @@ def blind_marks(conversations: Sequence[Conversation]) -> pl.DataFrame:
                     name: ranks(habit.rates(each.subject_id, turn, question), right)[-1]
                     for name, habit in habits.items()
                 }
-                rows.append({"subject_id": each.subject_id, "kind": kind} | marks)
+                rows.append({"subject_id": each.subject_id, "turn": position, "kind": kind} | marks)
     return pl.DataFrame(rows)
+
+
+def unguessed(marks: pl.DataFrame) -> pl.DataFrame:
+    """The turns whose source the content question's wording does not give away."""
+    return marks.filter(pl.col("habit_by_question") < 0.5, kind="source").select("subject_id", "turn")
 
 
 def _wording(turn: Turn) -> str:

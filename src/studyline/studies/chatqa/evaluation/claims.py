@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from studyline.exports import write_table
 from studyline.learning.language.replies import letter
 from studyline.studies.chatqa.data.conversations import CHANCE, Conversation, load_conversations
 from studyline.studies.chatqa.data.release import label_counts
-from studyline.studies.chatqa.evaluation.blind import MEANINGS, WITH_QUESTION, blind_marks
+from studyline.studies.chatqa.evaluation.blind import MEANINGS, WITH_QUESTION, blind_marks, unguessed
 from studyline.studies.chatqa.evaluation.ranking import kendall_tau, largest_swap
 from studyline.studies.chatqa.evaluation.scoring import KINDS, LEVELS, choice_marks, judged_marks, statistics, unjudged
 from studyline.studies.chatqa.method.protocol import FREE_TEXT, OWN_HISTORY
@@ -79,6 +80,9 @@ class _Evaluation:
             self.warnings.append(f"{name} answered none of the conversations that are left after review.")
             return marks
         self._nine(name, marks, "")
+        if len(hard := marks.join(unguessed(self._blind_marks), _PAIR, "semi", maintain_order="left")):
+            meaning = f"{name}: the {len(hard):,} source questions that wording does not give away"
+            self._record(f"{name}.unguessed_source", self._share(hard, "source"), meaning)
         for condition, answers in transcript.answers.items():
             if condition not in (OWN_HISTORY, FREE_TEXT):
                 was_asked = [str(turn.index) in answers[each.subject_id] for each in asked for turn in each.turns]
@@ -188,10 +192,13 @@ class _Evaluation:
         control = f"no swap of places among {len(ranked)} responders, from single-turn content to multi-turn pairs"
         return Claim.tested(claim, largest_swap(single, multi), control=control, data=self._of(len(shared)))
 
+    @cached_property
+    def _blind_marks(self) -> pl.DataFrame:
+        return blind_marks(self.conversations)
+
     def _blind(self) -> Iterator[Claim]:
-        marks = blind_marks(self.conversations)
         for kind in ("content", "source"):
-            own = marks.filter(kind=kind)
+            own = self._blind_marks.filter(kind=kind)
             shares = {name: self._share(own, name) for name in MEANINGS}
             for name, share in shares.items():
                 self._record(f"blind.{name}.{kind}", share, f"Without the notes, on {kind} questions: {MEANINGS[name]}")

@@ -30,7 +30,7 @@ def score_sections(
     yield from _free_text(results, names)
     for by in _BREAKDOWNS:
         yield _breakdown(breakdowns.filter(by=by), by, names)
-    yield _blind(results)
+    yield _blind(results, names)
 
 
 def _nine(results: Results, prefixes: dict[str, str]) -> list[dict[str, str]]:
@@ -109,7 +109,7 @@ def _points(plot: Axes, rows: pl.DataFrame, groups: list[str], shift: float, col
     plot.plot(places, rows["value"], "o", color=colour, markersize=4, label=name)
 
 
-def _blind(results: Results) -> Section:
+def _blind(results: Results, names: list[str]) -> Section:
     figure, plots = panels(2, 2, 3.2, share_x=True, share_y=True)
     shown = []
     for plot, kind in zip(plots, ("content", "source"), strict=True):
@@ -122,4 +122,13 @@ def _blind(results: Results) -> Section:
         "Responders that never read the notes. The band is five points either side of guessing. Habit takes the option "
         "that was most often right for other patients, and habit by question does so among questions worded alike."
     )
-    return Section("blind", "Can it be guessed?", text, figure, pl.concat(shown))
+    table = [
+        {
+            "Responder": name,
+            "All source questions": results.metrics[f"{name}.source_question"].shown(),
+            "Those that habit by question misses": hard.shown(),
+        }
+        for name in names
+        if (hard := results.metrics.get(f"{name}.unguessed_source"))
+    ]
+    return Section("blind", "Can it be guessed?", text, figure, pl.concat(shown), table)
