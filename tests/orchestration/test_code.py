@@ -69,6 +69,12 @@ def test_an_edit_changes_the_steps_that_reach_it(tmp_path, monkeypatch, file, ol
     assert [step.__name__ for step in before if CodeIndex().hashes([step]) != before[step]] == stale
 
 
+def test_a_package_of_settings_counts_by_definition():
+    reached = CodeIndex().hashes([find_study("elpac").study.asset("features").function])
+    assert "studyline.studies.elpac.settings.design" in reached
+    assert "studyline.studies.elpac.settings" not in reached  # where the report's title is
+
+
 def test_elpacs_training_reaches_its_science_and_no_figure_or_plumbing():
     reached = {asset.name: set(CodeIndex().hashes([asset.function])) for asset in find_study("elpac").study.assets}
     assert {"studyline.studies.elpac.method.model", "studyline.learning.fit"} <= reached["model"] & reached["folds"]

@@ -1,7 +1,7 @@
 """The code that a step reaches, hashed as syntax trees without importing it.
 
 A reached module counts whole, with all that it imports. Two kinds count by definition instead, so that one
-step's code or settings do not make another's output stale: the asset module, and modules called `settings`.
+step's code or settings do not make another's output stale: the asset module, and those in or called `settings`.
 """
 
 import ast
@@ -92,7 +92,7 @@ class CodeIndex:
                 starred = [(source, member) for source in module.starred()]
                 pending += [(f"{name}.{member}", _WHOLE)] if self._module(f"{name}.{member}") else starred
                 continue
-            by_definition = member != _WHOLE and (name in homes or name.endswith(".settings"))
+            by_definition = member != _WHOLE and (name in homes or ".settings." in f"{name}.")
             statements = module.needed_by(member) if by_definition else module.statements
             for statement in set(statements) - reached.setdefault(name, set()):
                 reached[name].add(statement)
