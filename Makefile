@@ -69,6 +69,7 @@ benchmark: .venv/.dev
 	$(BIN)/python benchmarks/e0.py
 	$(BIN)/python benchmarks/tokamak.py
 	$(BIN)/python benchmarks/operation.py
+	$(BIN)/python benchmarks/installs.py
 
 lock: .venv/.torch
 	echo "$(TORCH)" | $(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \

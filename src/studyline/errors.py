@@ -41,7 +41,8 @@ def listing(items: Sequence[object], most: int = 5, total: int | None = None) ->
 
 
 def missing_extra(module: str | None, extra: str) -> str:
-    return f'it needs {module}. In Studyline\'s checkout: pip install ".[{extra}]"'
+    """pip takes the Studyline that is installed, wherever it came from, and adds the extra to it."""
+    return f'it needs {module}. Add the extra with: pip install "studyline[{extra}]"'
 
 
 def rows_phrase(rows: Sequence[int]) -> str:

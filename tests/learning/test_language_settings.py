@@ -66,7 +66,7 @@ def test_a_key_in_the_file_is_refused_and_not_repeated(written):
 def test_only_a_local_model_needs_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
     parse(LanguageModel, SERVED, "p.yaml")
-    with pytest.raises(InputError, match=r'pip install "\.\[language]"'):
+    with pytest.raises(InputError, match=r'pip install "studyline\[language]"'):
         parse(LanguageModel, "lab/model", "p.yaml")
 
 

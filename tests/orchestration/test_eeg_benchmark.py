@@ -125,5 +125,5 @@ def test_a_missing_extra_disables_only_its_study(lab, monkeypatch):
     monkeypatch.setattr("studyline.orchestration.study.find_spec", lambda module: module != "mne")
     for command in (["run", "tiny"], ["neurodoc", "scan", RECORDING]):
         done = lab.studyline(*command)
-        assert (done.returncode, 'pip install ".[eeg]"' in done.stderr) == (2, True)
+        assert (done.returncode, 'pip install "studyline[eeg]"' in done.stderr) == (2, True)
     assert lab.studyline("status", "elpac").returncode == 0

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -66,9 +67,13 @@ def run_demo(shell, lab):
     assert json.loads(shell("dvc status elpac --json", lab).stdout) == {}
 
 
-def test_from_git_a_brief_demo_runs(checkout, tmp_path):
+def test_from_git_a_brief_demo_runs_and_those_that_lack_an_extra_name_it(checkout, tmp_path):
     with installed(checkout, tmp_path, "git") as shell:
         shell("studyline init lab")
+        listed = shell("studyline list", tmp_path / "lab").stdout
+        named = dict(re.findall(r'^ +(\w+) +cannot run.*pip install "studyline\[(\w+)]"', listed, re.M))
+        assert len(named) == listed.count("cannot run")
+        assert named.items() >= {"eegx": "eeg", "eclipse": "pose", "eat": "language", "e0": "robots"}.items()
         brief = "study: elpac\nsource: {kind: simulated, people: 200}\nmodel: {subtypes: 1, axes: 0}\n"
         (tmp_path / "lab/pipelines/elpac.yaml").write_text(brief + "folds: {count: 2}\nstability: {resamples: 0}\n")
         run_demo(shell, tmp_path / "lab")
@@ -129,7 +134,7 @@ def test_a_study_comes_from_an_installed_package(shell, tmp_path):
 
 def test_the_example_chains_a_classifier_onto_eegx(shell, blocks, checkout, tmp_path):
     example, lab = shutil.copytree(checkout / "examples/eeg_classifier", tmp_path / "example"), tmp_path / "lab"
-    shell(f"uv pip install \"$(echo dist/*.whl)[eeg]\" && studyline init '{lab}'")
+    shell(f"uv pip install 'studyline[eeg]' && studyline init '{lab}'")
     shell(f"EXAMPLE='{example}'\n{blocks('own_study.md', 'sh')[-1]}", lab)
     assert pl.read_csv(lab / "labels.csv").columns == ["recording", "label", "probability"]
     summary = json.loads(shell("studyline run recordings --json", lab).stdout)
