@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from importlib import import_module
+from pkgutil import resolve_name
 
 import pytest
 from ruamel.yaml import YAML
@@ -24,6 +25,20 @@ def test_the_api_page_lists_exactly_the_public_names(checkout):
         module = import_module(name)
         assert sorted(names) == sorted(module.__all__)
         assert [each for each in names if not getattr(module, each).__doc__] == []
+
+
+def test_the_formats_page_has_the_versions_that_are_written(checkout):
+    written = {
+        "Manifest": "orchestration.store:FORMAT",
+        "Inputs": "orchestration.inputs:FORMAT",
+        "Weights": "learning.weights:_FORMAT",
+        "Review history": "review.history:FORMAT",
+        "EEG release": "studies.neurodoc.tools.release:FORMAT",
+        "Kept replies": "learning.language.cache:_FORMAT",
+    }
+    versions = {name: str(resolve_name(f"studyline.{where}")) for name, where in written.items()}
+    versions["EEG rulebook"] = str(len(list(checkout.glob("src/**/neurodoc/method/rulebook_*.yaml"))))
+    assert dict(re.findall(r"^\| ([\w ]+) \| (\d+) \|", (checkout / "docs/formats.md").read_text(), re.M)) == versions
 
 
 def anchors(page):

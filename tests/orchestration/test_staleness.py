@@ -113,10 +113,11 @@ def test_a_run_killed_between_two_renames_loses_nothing(small):
     assert small.computed() == []
 
 
-def test_an_output_in_a_newer_format_is_not_overwritten(small):
-    manifest = small.root / "data/tiny/model/manifest.json"
-    manifest.write_text(json.dumps({"format": store.FORMAT + 1}))
+@pytest.mark.parametrize("file", ["model/manifest.json", "inputs.json"])
+def test_an_output_in_a_newer_format_is_not_overwritten(small, file):
+    (stored := small.root / "data/tiny" / file).write_text(newer := json.dumps({"format": store.FORMAT + 1}))
     assert "newer Studyline" in small.run(status=2)["errors"][0]
+    assert stored.read_text() == newer
 
 
 def test_a_users_file_in_an_asset_folder_is_kept(small):

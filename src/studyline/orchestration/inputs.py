@@ -3,7 +3,7 @@
 import json
 from functools import cached_property
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from studyline.errors import InputError
 from studyline.hashing import hash_path, hash_text
@@ -11,6 +11,9 @@ from studyline.orchestration.pipeline import Link, Pipeline
 from studyline.orchestration.store import stored_files
 from studyline.orchestration.study import Asset
 from studyline.orchestration.workspace import write_whole
+
+
+FORMAT = 1
 
 
 class _Seen(BaseModel):
@@ -21,7 +24,7 @@ class _Seen(BaseModel):
 class _Record(BaseModel):
     """`inputs.json`, which Git keeps."""
 
-    format: int = 1
+    format: int = FORMAT
     inputs: dict[str, _Seen] = {}
 
 
@@ -93,17 +96,23 @@ class Inputs:
         """The caller holds the pipeline's lock."""
         if written := self._pipeline.written_inputs:
             seen = {key: _Seen(path=path, sha256=self.hashes[key]) for key, path in written.items()}
-            write_whole(self._file, _Record(inputs=seen).model_dump_json(indent=1) + "\n")
+            if seen != self._read().inputs:
+                write_whole(self._file, _Record(inputs=seen).model_dump_json(indent=1) + "\n")
 
     @cached_property
     def _recorded(self) -> dict[str, str]:
         """Only under the same path, so that a misspelt one is still a fault."""
-        try:
-            record = _Record.model_validate_json(self._file.read_bytes())
-        except (OSError, ValidationError):
-            return {}
         written = self._pipeline.written_inputs
-        return {key: seen.sha256 for key, seen in record.inputs.items() if seen.path == written.get(key)}
+        return {key: seen.sha256 for key, seen in self._read().inputs.items() if seen.path == written.get(key)}
+
+    def _read(self) -> _Record:
+        """Empty if it is absent or damaged."""
+        try:
+            if (stored := json.loads(self._file.read_bytes()))["format"] > FORMAT:
+                raise InputError(f"{self._file} was written by a newer Studyline. Upgrade, or delete it.")
+            return _Record.model_validate(stored)
+        except (OSError, ValueError, TypeError, KeyError):
+            return _Record()
 
     def _hash(self, key: str) -> str:
         path, link = self._paths[key], self._pipeline.links.get(key)
