@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import requests
-from measuring import HERE, Figures, record
+from measuring import HERE, Figures, cost, record
 
 from studyline.orchestration.catalogue import shipped_names
 
@@ -81,6 +81,14 @@ def by_web_server(home: Path) -> Figures:
     return {"demos": found}
 
 
+def from_a_clone(home: Path) -> Figures:
+    """`make run` with its installation, and then `make demos`. Either's failure stops the benchmark."""
+    subprocess.run(["git", "clone", "--quiet", HERE.parent, home / "source"], check=True)
+    make = ("env", "--unset=PYTHONPATH", f"UV_CACHE_DIR={home / 'cache'}", "PIP_NO_CACHE_DIR=1", "make")
+    figures = {f"make_{target}": cost(home / "source", *make, target) for target in ("run", "demos")}
+    return figures | {"reports": sorted(file.parts[-3] for file in home.glob("source/data/*/report/index.html"))}
+
+
 def _ask(query: str, **variables: Any) -> Any:
     reply = requests.post(f"http://127.0.0.1:{PORT}/graphql", json={"query": query, "variables": variables})
     (answer,) = reply.json()["data"].values()
@@ -88,4 +96,5 @@ def _ask(query: str, **variables: Any) -> Any:
 
 
 if __name__ == "__main__":
-    record("installs", {way: partial(by_command, way) for way in ("wheel", "git")} | {"web_server": by_web_server})
+    commands = {way: partial(by_command, way) for way in ("wheel", "git")}
+    record("installs", {"clone": from_a_clone, **commands, "web_server": by_web_server})
