@@ -15,8 +15,13 @@ def hash_file(path: Path) -> str:
         return file_digest(file, "sha256").hexdigest()
 
 
+def is_clutter(name: str) -> bool:
+    """What programs leave among people's files: hidden ones, Excel's lock on an open file, and a desktop's notes."""
+    return name.startswith((".", "~$")) or name.lower() in ("__macosx", "thumbs.db", "desktop.ini")
+
+
 def files_under(folder: Path) -> dict[str, Path]:
-    """By relative name, in order. DVC's pointers are left out, as are hidden files, which editors and others leave."""
+    """By relative name, in order, without clutter and DVC's pointers."""
     return dict(sorted((file.relative_to(folder).as_posix(), file) for file in _walk(folder, frozenset())))
 
 
@@ -24,7 +29,7 @@ def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
     """Unlike `rglob`, it follows links to folders, as readers do."""
     if (real := folder.resolve()) in above or not folder.is_dir():
         return
-    for entry in (entry for entry in folder.iterdir() if not entry.name.startswith(".")):
+    for entry in (entry for entry in folder.iterdir() if not is_clutter(entry.name)):
         if entry.is_dir():
             yield from _walk(entry, above | {real})
         elif entry.is_file() and not entry.name.endswith(".dvc"):

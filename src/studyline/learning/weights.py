@@ -78,7 +78,9 @@ def load_pretrained(module: "nn.Module", file: Path) -> None:
     from safetensors.torch import load_file
 
     try:
-        state: Any = load_file(file) if file.suffix == ".safetensors" else torch.load(file, "cpu", weights_only=True)
+        state: Any = (
+            load_file(file) if file.suffix.lower() == ".safetensors" else torch.load(file, "cpu", weights_only=True)
+        )
     except (pickle.UnpicklingError, SafetensorError, EOFError, KeyError, OSError, RuntimeError):
         raise InputError(
             f"weights: {file.name} is damaged, or holds objects that could run code. Save its tensors as safetensors."

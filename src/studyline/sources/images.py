@@ -51,7 +51,7 @@ def read_images(
         raise InputError(f"{path}: there is no such file or folder.")
     files = files_under(path) if path.is_dir() else {path.name: path}
     if idx := [file for file in files.values() if _IDX_IMAGES.search(file.name)]:
-        unpacked = [file for file in idx if file.suffix != ".gz" or file.with_suffix("") not in idx]
+        unpacked = [file for file in idx if file.suffix.lower() != ".gz" or file.with_suffix("") not in idx]
         found = _joined([_read_idx(file, side) for file in unpacked])
     elif path.is_dir():
         found = _read_folder(path, files, side, restricted, warn)
@@ -124,7 +124,10 @@ def _read_idx(file: Path, side: int) -> ImageSet:
 
 
 def _idx_array(file: Path) -> Pixels:
-    with _reading(file, "an IDX file of bytes"), (gzip.open if file.suffix == ".gz" else open)(file, "rb") as opened:
+    with (
+        _reading(file, "an IDX file of bytes"),
+        (gzip.open if file.suffix.lower() == ".gz" else open)(file, "rb") as opened,
+    ):
         start = opened.read(4)
         if len(start) < 4 or start[:3] != b"\0\0\x08":
             raise ValueError

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from studyline.errors import InputError, listing
+from studyline.hashing import is_clutter
 from studyline.sources.adni_nacc.column_map import DOCUMENTED, LAYOUTS, locate
 from studyline.sources.adni_nacc.file_names import FileName, Naming
 from studyline.sources.adni_nacc.layout import Layout, unmet, usual_columns
@@ -13,7 +14,6 @@ from studyline.sources.names import fold_name
 from studyline.sources.table_files import EXCEL_SUFFIXES, PARQUET_SUFFIXES, read_header
 
 _SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz", *PARQUET_SUFFIXES, *EXCEL_SUFFIXES)
-_HIDDEN = (".", "~$", "__MACOSX")  # also the lock files of Excel, and what macOS adds to a zip
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ def near_miss_message(candidate: Candidate) -> str:
 
 def _files(folder: Path) -> Iterator[Path]:
     for path in sorted(folder.rglob("*")):
-        if not any(part.startswith(_HIDDEN) for part in path.relative_to(folder).parts) and path.is_file():
+        if not any(map(is_clutter, path.relative_to(folder).parts)) and path.is_file():
             yield path
 
 

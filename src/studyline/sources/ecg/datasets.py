@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from studyline.errors import InputError
+from studyline.hashing import is_clutter
 from studyline.sources.ecg import ludb, multi_expert, ptbxl
 from studyline.sources.ecg.leads import LEADS, standard_name
 from studyline.sources.ecg.marks import MARKS, marks_table, read_waves
@@ -107,7 +108,7 @@ def survey(source: EcgFolder, restricted: bool = False) -> Contents:
 
 def _root(folder: Path) -> Path:
     """An unpacked archive often has its files one folder down."""
-    inside = [each for each in folder.iterdir() if not each.name.startswith((".", "__"))]
+    inside = [each for each in folder.iterdir() if not is_clutter(each.name)]
     return _root(inside[0]) if len(inside) == 1 and inside[0].is_dir() else folder
 
 

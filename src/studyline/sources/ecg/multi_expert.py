@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from studyline.errors import InputError, rows_phrase
+from studyline.hashing import is_clutter
 from studyline.sources.ecg import ratings
 from studyline.sources.ecg.marks import MARKS, WAVES, Wave, marks_table
 from studyline.sources.ecg.settings import EcgFolder
@@ -67,7 +68,7 @@ def read_isp(source: EcgFolder, restricted: bool) -> tuple[ratings.Listed, pl.Da
     """With its marks, which hold for all leads. It gives no peaks, so each wave's middle stands in."""
     listed, marks = ratings.Listed(), [pl.DataFrame(schema=MARKS)]
     headers = sorted(source.path.rglob("*.hea"))
-    for file in sorted(source.path.glob(ISP_TABLES)):
+    for file in sorted(each for each in source.path.glob(ISP_TABLES) if not is_clutter(each.name)):
         part, table = file.name.partition("_")[0], read_table(file, source, ("file_name", "target"))
         rows = table.select(identifiers=["file_name"], texts=["target"], restricted=restricted)
         ratings.refuse_repeats(table, rows, "file_name")

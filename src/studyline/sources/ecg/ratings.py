@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from studyline.errors import InputError, listing, rows_phrase, suggestion
+from studyline.hashing import is_clutter
 from studyline.sources.ecg.settings import EcgFolder
 from studyline.sources.names import fold_name
 from studyline.sources.table import ROW, Table
@@ -89,7 +90,7 @@ def beliefs_in(cell: str | None) -> Beliefs | None:
 
 def tables_in(folder: Path) -> dict[str, Path]:
     files = (file for file in sorted(folder.iterdir()) if file.suffix.lower() in _TABLE_SUFFIXES)
-    return {file.stem: file for file in files if not file.name.startswith((".", "~$"))}
+    return {file.stem: file for file in files if not is_clutter(file.name)}
 
 
 def choose_raters(names: list[str], source: EcgFolder, where: str) -> dict[str, str]:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from studyline.errors import InputError
+from studyline.hashing import is_clutter
 from studyline.sources.eeg.formats import bids, brainvision, eeglab, fif, vendors
 from studyline.sources.eeg.formats.columns import expected, holds_signal
 from studyline.sources.eeg.settings import Reading
@@ -87,7 +88,7 @@ def _walk(folder: Path, in_bids: bool = False, above: frozenset[Path] = frozense
     if (real := folder.resolve()) in above:  # a link back up
         return
     try:
-        entries = [entry for entry in folder.iterdir() if not entry.name.startswith((".", "~$", "__MACOSX"))]
+        entries = [entry for entry in folder.iterdir() if not is_clutter(entry.name)]
     except OSError as error:
         raise InputError(f"{folder}: cannot be listed: {error.strerror}.") from None
     described = (folder / "dataset_description.json").is_file()

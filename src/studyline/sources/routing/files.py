@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from studyline.errors import InputError
+from studyline.hashing import files_under
 from studyline.sources.routing.instance import Instance, Walk, checked
 from studyline.sources.routing.points import read_points
 from studyline.sources.routing.settings import PointsFormat
@@ -55,7 +56,7 @@ class Folder:
     """The instances' files at any depth under a path, and the solutions that share their names."""
 
     def __init__(self, path: Path) -> None:
-        files = sorted(each for each in path.rglob("*") if each.is_file() and not _is_hidden(each.relative_to(path)))
+        files = sorted(files_under(path).values())
         self.instances = [each for each in files if _suffix(each) in _LIBRARY]
         self.instances = [path] if path.is_file() else self.instances or [f for f in files if _suffix(f) in _TABLES]
         if not self.instances:
@@ -78,10 +79,6 @@ def name_of(path: Path) -> str:
 
 def _suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
-def _is_hidden(path: Path) -> bool:
-    return any(part.startswith(".") for part in path.parts)
 
 
 def _opening(path: Path, form: PointsFormat, lines: int = _LOOKED_AT) -> list[str]:

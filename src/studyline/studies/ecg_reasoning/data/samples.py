@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from studyline.errors import InputError, listing
+from studyline.hashing import files_under
 from studyline.studies.ecg_reasoning.settings import Diagnosis
 
 Kind = Literal[
@@ -145,9 +146,7 @@ def write_samples(samples: Iterable[Sample], file: Path) -> None:
 
 def read_samples(path: Path) -> list[Sample]:
     """A .jsonl file, a .json file of one sample, or a folder of either. None that cannot be read is skipped."""
-    files = [
-        each for each in sorted(path.rglob("*.json*")) if each.suffix in (".json", ".jsonl") and each.name[0] != "."
-    ]
+    files = sorted(each for each in files_under(path).values() if each.suffix.lower() in (".json", ".jsonl"))
     samples: list[Sample] = []
     faults: list[str] = []
     for file in files if path.is_dir() else [path]:

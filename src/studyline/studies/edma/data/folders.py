@@ -59,11 +59,7 @@ def read_items(
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder. Give one that holds texts, tables or pictures.")
     left_out = {file.resolve() for file in (*without, *_question_files(folder))}
-    files = {
-        name: file
-        for name, file in files_under(folder).items()
-        if file.resolve() not in left_out and not file.name.startswith("~$")  # Excel's lock on an open file
-    }
+    files = {name: file for name, file in files_under(folder).items() if file.resolve() not in left_out}
     worded = [file for file in files.values() if is_table(file) or suffix_of(file) in _TEXT_SUFFIXES]
     if sum(file.stat().st_size for file in worded) > MOST_BYTES:
         raise InputError(f"{folder.name}: more than {MOST_BYTES // 10**6} MB of texts and tables. Give a part of it.")

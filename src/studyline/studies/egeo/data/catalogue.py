@@ -114,7 +114,7 @@ def find_tables(source: Files) -> tuple[Path, Path]:
     """The catalogue and the queries."""
     tables = [source.path]
     if source.path.is_dir():
-        tables = [file for file in files_under(source.path).values() if is_table(file) and file.name[:2] != "~$"]
+        tables = [file for file in files_under(source.path).values() if is_table(file)]
     queries = [source.queries] if source.queries else [file for file in tables if "queries" in file.name.lower()]
     if len(queries) != 1:
         raise InputError(

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from studyline.errors import InputError
-from studyline.hashing import hash_text
+from studyline.hashing import hash_text, is_clutter
 from studyline.settings import parse
 from studyline.studies.neurodoc.data.document import DOCUMENT, Document
 from studyline.studies.neurodoc.data.kernel import Kernel
@@ -31,7 +31,9 @@ class Entry:
     def read(cls, folder: Path) -> Self:
         python = _read(folder / KERNEL_PYTHON).encode() if (folder / KERNEL_PYTHON).exists() else None
         own = (DOCUMENT, KERNEL_YAML, KERNEL_PYTHON, "__pycache__")
-        strays = sorted(each.name for each in folder.glob("[!.]*[!~]") if each.name not in own)
+        strays = sorted(
+            each.name for each in folder.glob("*[!~]") if each.name not in own and not is_clutter(each.name)
+        )
         return cls(_read(folder / DOCUMENT), _read(folder / KERNEL_YAML), python, tuple(strays))
 
     @property
