@@ -11,6 +11,7 @@ from PIL import Image, ImageOps
 
 from studyline.errors import InputError
 from studyline.hashing import files_under
+from studyline.sources.video_lengths import declared_bytes
 
 Frames = NDArray[np.uint8]
 """Frames × height × width × red, green and blue."""
@@ -55,6 +56,8 @@ def _decoded(file: Path) -> Iterator[tuple[av.VideoFrame, float, float]]:
         with open_video(file) as container:
             if not container.streams.video:
                 raise InputError(f"{file.name}: it holds no pictures. Remove it.")
+            if file.stat().st_size < declared_bytes(file):
+                raise InputError(f"{file.name}: cut off: it is shorter than its header says. Copy or export it again.")
             stream = container.streams.video[0]
             stream.thread_type = "AUTO"
             step, aspect = 1 / float(stream.guessed_rate or 25), float(stream.sample_aspect_ratio or 1)

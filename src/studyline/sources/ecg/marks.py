@@ -29,10 +29,15 @@ class Wave(NamedTuple):
 
 
 def read_waves(record: Record, extension: str) -> list[Wave]:
+    file = record.path.with_name(f"{record.path.name}.{extension}")
     try:
+        if not file.read_bytes().endswith(b"\0\0"):  # wfdb does not ask for the format's closing word
+            raise EOFError
         found = wfdb.rdann(str(record.path), extension)
     except Exception:  # noqa: BLE001 - wfdb raises a bare Exception, among others
-        raise InputError(f"{record.name}: its .{extension} file is damaged, or no WFDB annotation file.") from None
+        raise InputError(
+            f"{record.name}: its .{extension} file is damaged, cut off or no WFDB annotation file. Copy it again."
+        ) from None
     # An annotation file may keep time at a rate of its own.
     samples = (found.sample * record.rate / (found.fs or record.rate)).round().astype(int).tolist()
     return waves_of(found.symbol, samples)

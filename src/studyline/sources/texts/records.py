@@ -48,6 +48,8 @@ def whole_text(path: Path, form: TableFormat, label: str) -> str:
     """With plain line ends, and without a byte-order mark. Messages call the file by its label."""
     wrong_encoding = f"{label}: not {form.encoding} text. Save it as UTF-8, or set `encoding`, as to cp1252 or utf-16."
     try:
+        if path.suffix.lower() == ".gz" and not path.stat().st_size:  # gzip would give an empty text
+            raise EOFError
         with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding=form.encoding) as file:
             text: str = file.read(MAX_TEXT_BYTES + 1)
     except UnicodeError:
@@ -65,6 +67,8 @@ def whole_text(path: Path, form: TableFormat, label: str) -> str:
 def json_objects(path: Path, form: TableFormat) -> Iterator[tuple[int, dict[str, Any]]]:
     """Those of JSON lines or of a list, each with its number. A blank line gives an empty one."""
     text = whole_text(path, form, path.name)
+    if not text or text.isspace():
+        raise InputError(f"{path.name}: empty. Expected JSON objects. Copy it again, or remove it.")
     is_list = text.lstrip().startswith("[")
     for row, line in enumerate([text] if is_list else text.split("\n"), 1):
         try:

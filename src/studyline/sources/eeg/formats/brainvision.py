@@ -31,6 +31,8 @@ def read_brainvision(file: Path) -> Stored:
             warnings.append(f"The header's {key} is absent, so the {_PARTS[key]} file of the same name was read.")
         found[key] = part
     _check_length(found["DataFile"], header)
+    if "MarkerFile" in found:
+        _check_markers(found["MarkerFile"])
 
     with in_lower_case(file) as readable:
         # Read apart, the markers keep those beyond the end, and may be Latin-1.
@@ -60,6 +62,13 @@ def _header(file: Path) -> dict[str, str]:
 def _part(file: Path, header: dict[str, str], key: str) -> Path | None:
     """Renaming the three files leaves the old names inside the header."""
     return beside(file, PureWindowsPath(header[key]).name.replace("$b", file.stem), file.stem + _PARTS[key])
+
+
+def _check_markers(markers: Path) -> None:
+    """MNE takes any other file for one without markers."""
+    with markers.open("rb") as stream:
+        if b"[marker infos]" not in stream.read(_MOST_HEADER_BYTES).lower():
+            raise InputError(f"its companion {markers.name} is cut off, or no marker file. Copy it again.")
 
 
 def _check_length(data: Path, header: dict[str, str]) -> None:

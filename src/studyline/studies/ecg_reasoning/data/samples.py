@@ -168,7 +168,7 @@ def _texts(file: Path, shown: str) -> Iterator[tuple[str, str, bytes]]:
     """Where each sample stands, what to call one without an id, and its text."""
     try:
         with file.open("rb") as opened:
-            if file.suffix.lower() == ".json":
+            if file.suffix.lower() == ".json" or not opened.peek(1):
                 yield shown, file.stem, opened.read(MOST_SAMPLE_BYTES + 1)
                 return
             for number, line in enumerate(iter(lambda: opened.readline(MOST_SAMPLE_BYTES + 1), b""), 1):
