@@ -13,7 +13,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from studyline.errors import InputError
 
-_MOST_BYTES = 1_000_000
+_MOST_BYTES = _MOST_VALUES = 1_000_000
 
 
 def read_yaml(file: Path, source: str) -> Any:
@@ -27,7 +27,9 @@ def read_yaml(file: Path, source: str) -> Any:
 
 def parse_yaml(text: str | bytes, source: str) -> Any:
     try:
-        return deepcopy(_parsed(text))
+        if _is_endless(document := _parsed(text)):
+            raise InputError(f"{source}: its aliases stand for more than {_MOST_VALUES:,} values. Use fewer.")
+        return deepcopy(document)
     except MarkedYAMLError as error:
         raise InputError(
             f"{source}, line {error.problem_mark.line + 1}: not valid YAML: {error.problem}. "
@@ -42,6 +44,17 @@ def parse_yaml(text: str | bytes, source: str) -> Any:
 def _parsed(text: str | bytes) -> Any:
     """The parser is slow, and a run reads every pipeline and DVC's files several times."""
     return YAML(typ="safe", pure=True).load(text)
+
+
+def _is_endless(document: Any) -> bool:
+    """Aliases let a few lines stand for any number of values, and a section for itself."""
+    values = [document]
+    for value in values:
+        if isinstance(value, dict | list | tuple):
+            values += value.values() if isinstance(value, dict) else value
+        if len(values) > _MOST_VALUES:
+            return True
+    return False
 
 
 def parse_assignments(assignments: Sequence[str], flag: str) -> dict[str, Any]:

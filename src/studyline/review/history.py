@@ -17,6 +17,7 @@ from studyline.errors import InputError
 from studyline.review.desk import Action, Hashes
 
 FORMAT = 1
+_MOST_BYTES = 100_000_000
 COMPLETED = "completed"
 WAITING = "wait_manual_review"
 CONFLICT_MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
@@ -68,6 +69,10 @@ class History:
         """Oldest first, whatever the order of the lines."""
         try:
             status = self.file.stat()
+            if status.st_size > _MOST_BYTES:
+                raise InputError(
+                    f"{self.file}: larger than {_MOST_BYTES // 10**6} MB. Restore it from Git, or move old lines out."
+                )
             by_item = _read(self.file, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
         except FileNotFoundError:
             return []
@@ -160,5 +165,5 @@ def _parse(line: bytes, where: str) -> Record:
         if fields["format"] > FORMAT:
             raise InputError(f"{where}: format {fields['format']} is newer than {FORMAT}. Upgrade Studyline.")
         return Record.model_validate(fields)
-    except (ValueError, TypeError, KeyError) as error:
+    except (ValueError, TypeError, KeyError, RecursionError) as error:
         raise InputError(f"{where}: not a whole review record. Restore the line from Git, or delete it.") from error

@@ -32,7 +32,7 @@ def as_record(kind: type[_Record], found: Any, where: str) -> _Record:
 def read_json(file: Path, most_bytes: int = _MOST_BYTES) -> Any:
     try:
         if file.stat().st_size > most_bytes:
-            raise InputError(f"{file}: larger than {most_bytes // 10**6} MB. Split it into several data sets.")
+            raise InputError(f"{file}: larger than {most_bytes // 10**6:,} MB. Split it into several data sets.")
         return json.loads(file.read_bytes())
     except OSError as error:
         raise InputError(f"{file}: cannot be read: {error.strerror}.") from None

@@ -21,6 +21,7 @@ from studyline.hashing import files_under
 from studyline.progress import Say, counter, silent
 from studyline.sources.names import fold_name
 from studyline.sources.settings import TableFormat
+from studyline.sources.sizes import MOST_PICTURE_BYTES, PICTURE_LIMITS, exceed
 from studyline.sources.table import ROW
 from studyline.sources.table_files import read_table
 
@@ -83,6 +84,8 @@ def _read_folder(folder: Path, files: dict[str, Path], side: int, restricted: bo
     pixels, unreadable, stacks = np.empty((len(pictures), side, side, 3), np.uint8), [], 0
     for number, (name, file) in enumerate(counter("reading", "image", pictures.items())):
         try:
+            if exceed([file], MOST_PICTURE_BYTES):
+                raise Image.DecompressionBombError
             with Image.open(file) as picture:
                 stacks += getattr(picture, "is_animated", False)
                 picture.draft(None, (2 * side, 2 * side))
@@ -90,7 +93,10 @@ def _read_folder(folder: Path, files: dict[str, Path], side: int, restricted: bo
         except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
             unreadable.append(f"image {number + 1}" if restricted else name)
     if unreadable:
-        raise InputError(f"{folder.name}: cannot read {listing(unreadable)}. Remove them, or save them again.")
+        raise InputError(
+            f"{folder.name}: cannot read {listing(unreadable)}. They are damaged, cut off, or over {PICTURE_LIMITS}. "
+            "Remove them, or save them again."
+        )
     if others := Counter(
         file.suffix.lower() or "unnamed" for name, file in files.items() if Path(name) not in pictures
     ):
@@ -141,7 +147,8 @@ def _read_arrays(file: Path, side: int, warn: Say) -> ImageSet:
     with _reading(file, "NumPy arrays of numbers"):
         if not zipfile.is_zipfile(file):
             _refuse_too_many(file, file.stat().st_size)
-            return _from_array(file, np.load(file), None, side)
+            # Mapped, so that the start of a huge array is refused before room is made for all of it.
+            return _from_array(file, np.load(file, "r"), None, side)
         with zipfile.ZipFile(file) as archive:
             _refuse_too_many(file, sum(member.file_size for member in archive.infolist()))
         with np.load(file) as stored:

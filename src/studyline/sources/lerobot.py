@@ -1,6 +1,5 @@
 """LeRobot data sets, in versions 2 and 3 of their layout, read one episode at a time."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -18,8 +17,11 @@ from PIL import Image
 
 from studyline.errors import InputError, listing, suggestion
 from studyline.pictures import squared
+from studyline.sources.documents import read_json
+from studyline.sources.sizes import refuse_larger
 from studyline.sources.videos import open_video
 
+_MOST_TASK_BYTES = 200_000_000
 _VERSIONS = ("v2", "v3")
 _PICTURES = ("image", "video")
 _COUNTERS = ("episode_index", "frame_index", "timestamp", "task_index")
@@ -44,7 +46,7 @@ class LeRobot:
             remedy = f"Give the folder {listing(inside)} in it." if inside else "Give the folder that holds meta/."
             raise InputError(f"{folder}: expected a LeRobot data set, with meta/info.json. {remedy}")
         with self._reading("meta/info.json") as file:
-            self._info = json.loads(file.read_text(encoding="utf-8-sig"))
+            self._info = read_json(file)
             self.rate, self.version = float(self._info["fps"]), str(self._info["codebase_version"])[:2]
             self._kinds = {name: feature["dtype"] for name, feature in self._info["features"].items()}
             self._depths = [name for name, feature in self._info["features"].items() if _is_depth(feature)]
@@ -89,8 +91,8 @@ class LeRobot:
         counts = Counter[int]()
         for name in self._tables():
             with self._reading(name) as file:
-                episodes = pl.read_parquet(file, columns=["episode_index"], glob=False)
-                counts.update(dict(episodes.group_by("episode_index").len().rows()))
+                episodes = pl.scan_parquet(file, glob=False).group_by("episode_index").len()
+                counts.update(dict(episodes.collect(engine="streaming").rows()))
         return counts
 
     def _refuse_unknown(self, kind: str, names: Sequence[str], known: Sequence[str]) -> None:
@@ -122,7 +124,11 @@ class LeRobot:
     @cached_property
     def _tasks(self) -> dict[int, str]:
         with self._reading("meta/tasks.jsonl" if self.version == "v2" else "meta/tasks.parquet") as file:
-            tasks = pl.read_ndjson(file.read_bytes()) if self.version == "v2" else pl.read_parquet(file, glob=False)
+            refuse_larger(file, _MOST_TASK_BYTES, "Expected a line for each task. Download it again.")
+            if self.version == "v2":
+                tasks = pl.read_ndjson(file.read_text(encoding="utf-8-sig").encode())
+            else:
+                tasks = pl.read_parquet(file, glob=False)
             # The texts are pandas' index, which had no name before LeRobot gave it one.
             return dict(tasks.select("task_index", "task" if "task" in tasks else "__index_level_0__").rows())
 
@@ -167,7 +173,15 @@ class LeRobot:
             yield file
         except (KeyError, pl.exceptions.ColumnNotFoundError) as error:
             raise InputError(f"{where}: it lacks what LeRobot writes there: {str(error).splitlines()[0]}") from None
-        except (OSError, ValueError, TypeError, AttributeError, av.FFmpegError, pl.exceptions.PolarsError):
+        except (
+            OSError,
+            ValueError,
+            TypeError,
+            AttributeError,
+            av.FFmpegError,
+            pl.exceptions.PolarsError,
+            Image.DecompressionBombError,
+        ):
             raise InputError(
                 f"{where}: cannot be read. It is damaged, cut off, or only Git LFS's pointer. Download it again."
             ) from None

@@ -85,7 +85,7 @@ def _text_batches(path: Path, form: Notation, wanted: set[str], kept: set[str]) 
         found = find_text_header(opening, path, wanted)
         places = places_of(found.header, kept)
         csv.field_size_limit(MAX_LINE_CHARACTERS)
-        whole_rows = stream_rows(opening, bounded_lines(file), found, path.name)
+        whole_rows = stream_rows(opening, bounded_lines(file, path), found, path.name)
         records = ((row, [cells[at] for at in places]) for row, cells in whole_rows)
         for gathered in _gather(records, lambda record: (1, sum(map(len, record[1])))):
             rows, cells = zip(*gathered, strict=True)

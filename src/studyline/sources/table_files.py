@@ -6,7 +6,6 @@ import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
@@ -18,6 +17,7 @@ from studyline.errors import InputError
 from studyline.sources.delimited import read_cells
 from studyline.sources.names import fold_name
 from studyline.sources.settings import Notation, TableFormat
+from studyline.sources.sizes import exceed
 from studyline.sources.table import ROW, Table
 from studyline.sources.table_headers import (
     HEADER_SEARCH_ROWS,
@@ -98,22 +98,24 @@ def _read_parquet(path: Path, form: Notation, only: set[str] | None) -> Table:
     scan = pl.scan_parquet(path, glob=False)
     if only is not None:
         scan = scan.select(pl.nth(places_of(scan.collect_schema().names(), only)))
+    refuse_many_cells(scan, path)
+    return Table.from_frame(scan.collect(), name=path.name, form=form)
+
+
+def refuse_many_cells(scan: pl.LazyFrame, path: Path) -> None:
     if scan.select(pl.len()).collect().item() * scan.collect_schema().len() > MAX_PARQUET_CELLS:
         raise InputError(f"{path.name}: more than {MAX_PARQUET_CELLS:,} cells. Save only the columns needed.")
-    return Table.from_frame(scan.collect(), name=path.name, form=form)
 
 
 def _read_text(path: Path, form: Notation, wanted: set[str], only_wanted: bool) -> Table:
     limit = MAX_WIDE_TEXT_BYTES if only_wanted else MAX_TEXT_BYTES
-    with _opener(path)(path, "rb") as raw:
-        raw.seek(limit)  # measures a gzipped file too, without holding it in memory
-        if raw.read(1):
-            raise InputError(f"{path.name}: more than {limit // 10**6:,} MB of text. Save it as Parquet.")
+    if exceed([path], limit):
+        raise InputError(f"{path.name}: more than {limit // 10**6:,} MB of text. Save it as Parquet.")
     with open_text(path, form, lenient=only_wanted) as file:
         opening = opening_lines(file, path)
         found = find_text_header(opening, path, wanted)
         kept = places_of(found.header, wanted) if only_wanted else range(len(found.header))
-        cells = read_cells(chain(opening, file), found, kept, path.name)
+        cells = read_cells(chain(opening, bounded_lines(file, path)), found, kept, path.name)
     header = [found.header[index] for index in kept]
     return Table(path.name, header, cells.drop(ROW), cells[ROW], form, comma_locale=found.separator == ";")
 
@@ -138,16 +140,18 @@ def open_text(path: Path, form: Notation, lenient: bool, newline: str | None = N
 
 
 def opening_lines(file: IO[str], path: Path) -> list[str]:
-    lines = []
-    for line in islice(bounded_lines(file), 2 * HEADER_SEARCH_ROWS + 1):
-        if len(line) > MAX_LINE_CHARACTERS:
-            raise InputError(f"{path.name}: a line of more than {MAX_LINE_CHARACTERS:,} characters. Expected a table.")
-        lines.append(line)
+    lines = list(islice(bounded_lines(file, path), 2 * HEADER_SEARCH_ROWS + 1))
     first = "".join(lines[:1]).removeprefix("\ufeff")
     first[:1].encode()  # however lenient the reading, this refuses the mark that opens UTF-16
     return [first, *lines[1:]]
 
 
-def bounded_lines(file: IO[str]) -> Iterator[str]:
-    """Lines, of which one past the limit is cut, so that it cannot fill the memory."""
-    return iter(partial(file.readline, 2 * MAX_LINE_CHARACTERS), "")
+def bounded_lines(file: IO[str], path: Path) -> Iterator[str]:
+    """A line past the limit is refused before it can fill the memory."""
+    while line := file.readline(MAX_LINE_CHARACTERS + 1):
+        if len(line) > MAX_LINE_CHARACTERS:
+            raise InputError(
+                f"{path.name}: a line of more than {MAX_LINE_CHARACTERS:,} characters. Expected rows of text. If a "
+                "download broke off, copy the file again."
+            )
+        yield line

@@ -8,6 +8,7 @@ import wfdb
 
 from studyline.errors import InputError
 from studyline.sources.ecg.records import Record
+from studyline.sources.sizes import exceed
 
 WAVES = ("P", "QRS", "T")
 BOUNDARIES = ("onset", "offset")
@@ -18,6 +19,7 @@ MARKS = pl.Schema(
 """Times are in the record's samples, and null if unmarked. A mark without a lead holds for them all. The waves of one
 `stretch` were marked without a gap, so whatever else lies between its first mark and its last is no wave."""
 
+_MOST_BYTES = 20_000_000
 _WAVE_OF = {"p": "P", "t": "T"} | dict.fromkeys("NLRBAaJSVrFejnE/fQ?", "QRS")  # WFDB's codes for beats
 
 
@@ -30,6 +32,10 @@ class Wave(NamedTuple):
 
 def read_waves(record: Record, extension: str) -> list[Wave]:
     file = record.path.with_name(f"{record.path.name}.{extension}")
+    if exceed([file], _MOST_BYTES):
+        raise InputError(
+            f"{record.name}: its .{extension} file is larger than {_MOST_BYTES // 10**6} MB. Split the record."
+        )
     try:
         if not file.read_bytes().endswith(b"\0\0"):  # wfdb does not ask for the format's closing word
             raise EOFError

@@ -150,7 +150,7 @@ def records_at(paths: list[Path]) -> dict[str, Path]:
 
 def _lines(header: Path) -> list[list[str]]:
     with header.open(encoding="ascii", errors="ignore") as opened:  # as wfdb reads it
-        lines = opened.readlines(MOST_HEADER_BYTES)
+        lines = opened.read(MOST_HEADER_BYTES).split("\n")
     return [words for line in lines if (words := line.split()) and not words[0].startswith("#")]
 
 

@@ -12,6 +12,7 @@ from PIL import Image
 
 from studyline.errors import InputError
 from studyline.sources.pose.camera import MOST_PIXELS, Camera
+from studyline.sources.sizes import MOST_PICTURE_BYTES, refuse_larger
 
 Grey = NDArray[np.float32]
 SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".pgm", ".ppm", ".webp")
@@ -72,6 +73,7 @@ def readable_size(file: Path) -> tuple[int, int] | None:
 
 @contextmanager
 def _opened(file: Path) -> Iterator[Image.Image]:
+    refuse_larger(file, MOST_PICTURE_BYTES, "Expected one image. Copy it again, or remove it.")
     try:
         with Image.open(file) as image:
             if min(image.size) < 32 or image.width * image.height > MOST_PIXELS:

@@ -1,5 +1,6 @@
 """A craft's keypoints: rows of x, y and z in its own axes."""
 
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +12,12 @@ from studyline.errors import InputError, rows_phrase
 from studyline.sources.documents import read_json
 from studyline.sources.pose.poses import METRES, Array
 from studyline.sources.pose.settings import LabelFormat
+from studyline.sources.sizes import refuse_larger
 from studyline.sources.table import ROW
 from studyline.sources.table_files import read_table
 
 FEWEST, MOST = 6, 64
+_MOST_BYTES = 1_000_000
 _IN_METRES = ("x_m", "y_m", "z_m")
 
 # Published by Stanford's Space Rendezvous Laboratory with SPNv2: the panel's corners, the base's, and antenna tips.
@@ -52,6 +55,7 @@ def read_keypoints(file: Path, form: LabelFormat | None = None) -> Array:
 
 
 def _array(file: Path) -> Array:
+    refuse_larger(file, _MOST_BYTES, "Expected a file with the keypoints alone.")
     try:
         if file.suffix.lower() == ".json":
             listed = read_json(file)
@@ -59,7 +63,7 @@ def _array(file: Path) -> Array:
         else:
             with file.open("rb") as opened:
                 (points,) = (np.array(each, float) for name, each in loadmat(opened).items() if name[:2] != "__")
-    except (OSError, MatReadError, NotImplementedError, IndexError, TypeError, ValueError):
+    except (OSError, MatReadError, NotImplementedError, IndexError, TypeError, ValueError, zlib.error):
         raise InputError(f"{file}: expected a file with one array of keypoints, N by 3 or 3 by N.") from None
     return points.T if points.shape[:1] == (3,) else points
 

@@ -42,7 +42,7 @@ def is_line_set(path: Path, form: PointsFormat) -> bool:
 
 def read_lines(path: Path, form: PointsFormat) -> Iterator[tuple[Instance, Walk]]:
     """`x1 y1 x2 y2 ... output 1 5 ... 1`, as Vinyals, Joshi and others publish their sets."""
-    for number, line in numbered_lines(path, form):
+    for number, line in numbered_lines(path, form, of_many=True):
         source = f"{path.name}, line {number}"
         try:
             points, tour = _OUTPUT.split(line)

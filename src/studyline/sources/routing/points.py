@@ -15,6 +15,7 @@ from studyline.sources.routing import metrics
 from studyline.sources.routing.instance import Instance, checked, depot_first, refuse_size
 from studyline.sources.routing.plain import plain_table
 from studyline.sources.routing.settings import PointsFormat
+from studyline.sources.sizes import exceed
 from studyline.sources.table import Table
 from studyline.sources.table_files import EXCEL_SUFFIXES, PARQUET_SUFFIXES
 
@@ -57,7 +58,7 @@ def read_points(source: TableLike, form: PointsFormat, name: str) -> Instance:
 
 
 def _table(source: TableLike, form: PointsFormat) -> Table:
-    if isinstance(source, Path) and source.stat().st_size > _MOST_BYTES:
+    if isinstance(source, Path) and exceed([source], _MOST_BYTES):
         raise InputError(f"{source.name}: more than {_MOST_BYTES // 10**6} MB. Keep the columns that are needed.")
     is_text = isinstance(source, Path) and source.suffix.lower() not in (*EXCEL_SUFFIXES, *PARQUET_SUFFIXES)
     table = (plain_table(cast(Path, source), form) if is_text else None) or as_table(source, form, _KNOWN)

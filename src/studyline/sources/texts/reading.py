@@ -10,6 +10,7 @@ from studyline.errors import InputError, listing, rows_phrase, suggestion
 from studyline.hashing import files_under
 from studyline.sources.frames import TableLike, as_table
 from studyline.sources.settings import TableFormat
+from studyline.sources.sizes import exceed
 from studyline.sources.table import ROW, Table
 from studyline.sources.table_files import MAX_TEXT_BYTES
 from studyline.sources.texts.records import is_table, read_records, suffix_of, whole_text
@@ -115,7 +116,7 @@ def _read_folder(folder: Path, form: TextFormat, restricted: bool) -> pl.DataFra
     files = {name: file for name, file in files_under(folder).items() if file.stem.lower() not in _NOTES}
     plain = {name: file for name, file in files.items() if suffix_of(file) in _TEXT_SUFFIXES}
     tables = {name: file for name, file in files.items() if is_table(file)}
-    if sum(file.stat().st_size for file in (plain | tables).values()) > MAX_TEXT_BYTES:
+    if exceed((plain | tables).values(), MAX_TEXT_BYTES):
         raise InputError(f"{folder.name}: more than {MAX_TEXT_BYTES // 10**6:,} MB of text. Give a sample.")
     opened = {name: _open(file, form) for name, file in tables.items() if not (plain and suffix_of(file) == ".json")}
     holding = {name: table for name, table in opened.items() if _column(table, form, "text")}

@@ -11,6 +11,7 @@ import polars as pl
 
 from studyline.errors import InputError
 from studyline.sources.settings import TableFormat
+from studyline.sources.sizes import exceed
 from studyline.sources.table import ROW, Table
 from studyline.sources.table_files import (
     EXCEL_SUFFIXES,
@@ -21,7 +22,7 @@ from studyline.sources.table_files import (
 )
 
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
-_MOST_KEYS = 200
+_MOST_KEYS, _MOST_VALUES = 200, 25_000_000
 
 
 def suffix_of(path: Path) -> str:
@@ -40,18 +41,38 @@ def read_records(path: Path, form: TableFormat, expect: Collection[str]) -> Tabl
         if suffix_of(path) in PARQUET_SUFFIXES and any(
             kind.is_nested() for kind in pl.scan_parquet(path, glob=False).collect_schema().dtypes()
         ):
+            _refuse_large_lists(path)
             return _as_table(list(enumerate(pl.read_parquet(path, glob=False).to_dicts(), 1)), path, form)
     return read_table(path, form, expect)
+
+
+def _refuse_large_lists(path: Path) -> None:
+    """Each value becomes a Python object, however well the file packed it."""
+    from pyarrow import ArrowException, parquet
+
+    try:
+        footer = parquet.read_metadata(path)
+    except ArrowException:
+        raise EOFError from None  # which `reading` explains
+    groups = [footer.row_group(number) for number in range(footer.num_row_groups)]
+    values = sum(group.column(place).num_values for group in groups for place in range(group.num_columns))
+    if values > _MOST_VALUES or sum(group.total_byte_size for group in groups) > MAX_TEXT_BYTES:
+        raise InputError(
+            f"{path.name}: more than {_MOST_VALUES:,} values or {MAX_TEXT_BYTES // 10**6:,} MB once unpacked. "
+            "Give a sample, or save it without its columns of lists."
+        )
 
 
 def whole_text(path: Path, form: TableFormat, label: str) -> str:
     """With plain line ends, and without a byte-order mark. Messages call the file by its label."""
     wrong_encoding = f"{label}: not {form.encoding} text. Save it as UTF-8, or set `encoding`, as to cp1252 or utf-16."
+    if exceed([path], MAX_TEXT_BYTES):
+        raise InputError(f"{label}: more than {MAX_TEXT_BYTES // 10**6:,} MB of text. Give a sample.")
     try:
         if path.suffix.lower() == ".gz" and not path.stat().st_size:  # gzip would give an empty text
             raise EOFError
         with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding=form.encoding) as file:
-            text: str = file.read(MAX_TEXT_BYTES + 1)
+            text: str = file.read()
     except UnicodeError:
         raise InputError(wrong_encoding) from None
     except (OSError, EOFError, zlib.error) as error:
@@ -59,8 +80,6 @@ def whole_text(path: Path, form: TableFormat, label: str) -> str:
         raise InputError(f"{label}: cannot be read: {cause}. Copy it again.") from None
     if "\0" in text:
         raise InputError(wrong_encoding)
-    if len(text) > MAX_TEXT_BYTES:
-        raise InputError(f"{label}: more than {MAX_TEXT_BYTES // 10**6:,} million characters. Give a sample.")
     return text.removeprefix("\ufeff")
 
 

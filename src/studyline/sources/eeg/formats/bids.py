@@ -16,9 +16,11 @@ from studyline.sources.eeg.settings import Reading
 from studyline.sources.eeg.stored import Stored, voltage_unit
 from studyline.sources.names import fold_name
 from studyline.sources.settings import Notation
+from studyline.sources.sizes import refuse_larger
 from studyline.sources.table import ROW
 from studyline.sources.table_files import read_header, read_table
 
+_MOST_JSON_BYTES = 1_000_000
 _ENTITY_FACTS = {"sub": "subject", "ses": "session", "task": "task", "run": "run", "acq": "acquisition"}
 _PARTICIPANT_FACTS = {"age": "subject_age", "sex": "subject_sex"}
 _TYPES = {"EEG": "eeg", "EOG": "eog", "HEOG": "eog", "VEOG": "eog", "ECG": "ecg", "EMG": "emg", "TRIG": "stim"}
@@ -87,9 +89,10 @@ def _inherited(file: Path, root: Path, ending: str, free: str = "") -> list[Path
 
 
 def _json(sidecar: Path) -> dict[str, Any]:
+    refuse_larger(sidecar, _MOST_JSON_BYTES, "Expected a short sidecar. Copy it again.")
     try:
         return dict(json.loads(sidecar.read_bytes()))
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, RecursionError):
         raise InputError(f"its sidecar {sidecar.name} is not a JSON object. Correct it.") from None
 
 

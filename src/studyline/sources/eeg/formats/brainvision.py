@@ -8,10 +8,11 @@ import mne
 from studyline.errors import InputError
 from studyline.sources.eeg.formats.raw import annotated, beside, in_lower_case, listed, load
 from studyline.sources.eeg.stored import Stored, cut_off, voltage_unit
+from studyline.sources.sizes import refuse_larger
 
 _SAMPLE_BYTES = {"INT_16": 2, "INT_32": 4, "IEEE_FLOAT_32": 4}
 _PARTS = {"DataFile": ".eeg", "MarkerFile": ".vmrk"}
-_MOST_HEADER_BYTES = 1_000_000
+_MOST_HEADER_BYTES, _MOST_MARKER_BYTES = 1_000_000, 50_000_000
 
 
 def parts(file: Path) -> list[Path]:
@@ -20,6 +21,7 @@ def parts(file: Path) -> list[Path]:
 
 
 def read_brainvision(file: Path) -> Stored:
+    refuse_larger(file, _MOST_HEADER_BYTES, "Expected a BrainVision header. Copy it again.")
     header = _header(file)
     if not {"DataFile", "NumberOfChannels"} <= header.keys():
         raise InputError("not a whole BrainVision header: it lacks DataFile or NumberOfChannels. Copy it again.")
@@ -66,6 +68,7 @@ def _part(file: Path, header: dict[str, str], key: str) -> Path | None:
 
 def _check_markers(markers: Path) -> None:
     """MNE takes any other file for one without markers."""
+    refuse_larger(markers, _MOST_MARKER_BYTES, "Expected BrainVision's markers. Copy it again.")
     with markers.open("rb") as stream:
         if b"[marker infos]" not in stream.read(_MOST_HEADER_BYTES).lower():
             raise InputError(f"its companion {markers.name} is cut off, or no marker file. Copy it again.")

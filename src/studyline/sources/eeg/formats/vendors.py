@@ -13,6 +13,7 @@ from typing import IO, NamedTuple
 from studyline.errors import InputError
 from studyline.sources.delimited import TextHeader, read_cells
 from studyline.sources.eeg.settings import Reading
+from studyline.sources.sizes import exceed
 from studyline.sources.table import ROW, Table
 from studyline.sources.table_files import MAX_TEXT_BYTES
 from studyline.sources.table_headers import HEADER_SEARCH_ROWS
@@ -46,7 +47,7 @@ def read_export(file: Path, export: Export, reading: Reading) -> Table:
     kept = [index for index, name in enumerate(export.header) if name]
     required = [*export.header[:-1], ""] if export.optional_last else export.header
     with _open(file, reading) as stream:
-        if _is_too_long(file):
+        if exceed([file], MAX_TEXT_BYTES):
             raise InputError(f"more than {MAX_TEXT_BYTES // 10**6:,} MB of text. Split it, or save it as Parquet.")
         cells = read_cells(stream, TextHeader(",", export.row, required), kept, file.name)
     return Table(file.name, [export.header[index] for index in kept], cells.drop(ROW), cells[ROW], reading)
@@ -92,12 +93,6 @@ def _mind_monitor(rows: list[list[str]]) -> Export | None:
 def _number(before: str, text: str) -> float | None:
     found = re.search(rf"{before}(\d+(\.\d+)?)", text)
     return float(found[1]) if found else None
-
-
-def _is_too_long(file: Path) -> bool:
-    with gzip.open(file) if file.suffix.lower() == ".gz" else file.open("rb") as stream:
-        stream.seek(MAX_TEXT_BYTES)
-        return bool(stream.read(1))
 
 
 @contextmanager

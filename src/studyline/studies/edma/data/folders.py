@@ -8,6 +8,7 @@ from pathlib import Path
 from studyline.errors import InputError, listing
 from studyline.hashing import files_under
 from studyline.sources.settings import Notation, TableFormat
+from studyline.sources.sizes import exceed
 from studyline.sources.table import ROW
 from studyline.sources.texts.records import is_table, read_records, suffix_of, whole_text
 from studyline.studies.edma.data import pictures
@@ -61,7 +62,7 @@ def read_items(
     left_out = {file.resolve() for file in (*without, *_question_files(folder))}
     files = {name: file for name, file in files_under(folder).items() if file.resolve() not in left_out}
     worded = [file for file in files.values() if is_table(file) or suffix_of(file) in _TEXT_SUFFIXES]
-    if sum(file.stat().st_size for file in worded) > MOST_BYTES:
+    if exceed(worded, MOST_BYTES):
         raise InputError(f"{folder.name}: more than {MOST_BYTES // 10**6} MB of texts and tables. Give a part of it.")
     items: list[Item] = []
     faults, passed = [], []

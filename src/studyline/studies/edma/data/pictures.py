@@ -4,6 +4,7 @@ from io import BytesIO
 from pathlib import Path
 
 from studyline.errors import InputError
+from studyline.sources.sizes import MOST_PICTURE_BYTES, PICTURE_LIMITS, exceed
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff")
 _SHOWN_PIXELS = 1024
@@ -29,8 +30,12 @@ def read_picture(file: Path, label: str) -> bytes:
     from PIL import Image
 
     try:
+        if exceed([file], MOST_PICTURE_BYTES):
+            raise Image.DecompressionBombError
         return as_jpeg(file)
     except FileNotFoundError:
         raise InputError(f"{label}: no such picture. Put it in the folder.") from None
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
-        raise InputError(f"{label}: not a readable picture, or a huge one. Save it again, or remove it.") from None
+        raise InputError(
+            f"{label}: not a readable picture, or one of over {PICTURE_LIMITS}. Save it again, or remove it."
+        ) from None

@@ -7,7 +7,7 @@ import polars as pl
 from studyline.errors import InputError, listing
 from studyline.evidence.splits import shuffled
 from studyline.sources.documents import Record, as_record
-from studyline.sources.table_files import reading
+from studyline.sources.table_files import reading, refuse_many_cells
 from studyline.sources.texts.records import json_objects
 from studyline.studies.egeo.data.catalogue import read_listings
 from studyline.studies.egeo.data.listings import Listing, Query, listing_text
@@ -65,6 +65,7 @@ def _from_examples(file: Path, products: Path, source: Files, split: Split, rest
         examples = pl.scan_parquet(file, glob=False)
         if absent := [name for name in _EXAMPLE_COLUMNS if name not in examples.collect_schema()]:
             raise InputError(f"{file.name}: no column {listing(absent)}. Copy ESCI's file again.")
+        refuse_many_cells(examples.select(_EXAMPLE_COLUMNS), file)
         own = examples.select(pl.col(_EXAMPLE_COLUMNS).cast(pl.String)).filter(product_locale=source.locale.lower())
         rows = own.collect()
     wanted = []

@@ -7,10 +7,13 @@ from pathlib import Path
 import polars as pl
 
 from studyline.errors import InputError, listing
+from studyline.sources.sizes import refuse_larger
 from studyline.sources.table import ROW, TRUTHS, fold_label, fold_labels
 from studyline.studies.elpac.data.cohort import ATTRITION, COHORT
 from studyline.studies.elpac.data.quality import LEAST_MEASURED
 from studyline.studies.elpac.settings import Condition, Protocol
+
+_MOST_LIST_BYTES = 10_000_000
 
 
 def select_visits(
@@ -85,6 +88,7 @@ def _idle_values(visits: pl.DataFrame, protocol: Protocol) -> Iterator[str]:
 
 def _listed(identifiers: pl.DataFrame, file: Path) -> tuple[pl.Series, list[int]]:
     """The rows whose person is in the file, and the numbers of the lines that name nobody."""
+    refuse_larger(file, _MOST_LIST_BYTES, "As source.exclude_people, expected an identifier on each line.")
     try:
         lines = file.read_text(encoding="utf-8-sig").splitlines()
     except (OSError, UnicodeError):
