@@ -154,10 +154,23 @@ class Table:
             raise InputError(f"{self.name}: no rows under the header. Expected one row for each record.")
         last = frame.tail(_SUMMARY_ROWS)
         for name in identifiers:
-            summary = last[name].str.to_lowercase().str.strip_suffix(":").is_in(_SUMMARY_LABELS)
-            if rows := last[ROW].filter(summary).to_list():
-                raise InputError(f"{self.name}, {rows_phrase(rows)}: a summary, not a record. Delete it.")
+            self._refuse_summary(last[ROW].filter(_is_summary(last[name])))
+        if numbers:
+            self.refuse_summary(frame)
         return frame
+
+    def refuse_summary(self, rows: pl.DataFrame) -> None:
+        """Among the last rows that `select` gave, one that says `Total` in the first column, be that read or not."""
+        if not _is_plain(first := self._cells[0]):
+            return
+        last = self._rows.is_in(rows[ROW].tail(_SUMMARY_ROWS).to_list())
+        if (summary := _is_summary(_text(first.filter(last)))).any():
+            alone = _text(first).is_unique().filter(last)  # a category called `average` would repeat
+            self._refuse_summary(self._rows.filter(last).filter(summary & alone))
+
+    def _refuse_summary(self, rows: pl.Series) -> None:
+        if len(rows):
+            raise InputError(f"{self.name}, {rows_phrase(rows.to_list())}: a summary, not a record. Delete it.")
 
     def refuse_blanks(self, rows: pl.DataFrame, names: Collection[str]) -> None:
         """Among rows that `select` gave."""
@@ -233,10 +246,12 @@ class Table:
                 values = values.fill_null(parsed)
             if faulty.any():
                 found = "" if restricted else f", found '{_text(cells).filter(faulty)[0][:40]}'"
+                only_first = faulty.arg_true().to_list() == [0]
+                remedy = f"If this row holds units, delete it. {self._remedy}" if only_first else self._remedy
                 faults.append(
                     f"{self.name}, {rows_phrase(self._rows.filter(faulty).to_list())}, "
                     f"column '{cells.name}': expected a finite number with '{decimal}' as its decimal "
-                    f"mark{found}. {self._remedy}"
+                    f"mark{found}. {remedy}"
                 )
             numbers[cells.name] = _blank(values, values.is_in(own_codes.to_list()))
         return numbers
@@ -288,6 +303,10 @@ class Table:
                 )
                 break
         return _DATE_ORDERS[0]
+
+
+def _is_summary(text: pl.Series) -> pl.Series:
+    return text.str.to_lowercase().str.strip_suffix(":").is_in(_SUMMARY_LABELS)
 
 
 def _blank(cells: pl.Series, where: pl.Series) -> pl.Series:

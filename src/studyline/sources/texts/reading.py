@@ -95,6 +95,7 @@ def _roles(table: Table, form: TextFormat, content: str, restricted: bool) -> pl
     roles = (content, "author", "work", "topic", "split", "name")
     columns = {role: column for role in roles if (column := _column(table, form, role))}
     rows = table.select(texts=list(dict.fromkeys(columns.values())), restricted=restricted)
+    table.refuse_summary(rows)
     rows = rows.select(ROW, *(pl.nth(rows.get_column_index(column)).alias(role) for role, column in columns.items()))
     if "split" in rows:
         part = pl.col("split").str.to_lowercase().replace_strict(PARTS, default=None)

@@ -36,6 +36,7 @@ def read_prompts(data: TableLike, form: PromptFormat, restricted: bool) -> list[
     if taken := [name for name in others if name in _RESERVED]:
         raise InputError(f"{table.name}: the reward function has an argument '{taken[0]}' already. Rename the column.")
     rows = table.select(texts=[column, *others], restricted=restricted)
+    table.refuse_summary(rows)
     table.refuse_blanks(rows, [column])
     if turns := rows[ROW].filter(rows[column].str.contains(r'^\[\s*\{\s*"(role|content)"')).to_list():
         raise InputError(

@@ -157,6 +157,7 @@ def _rows(table: Table, columns: dict[str, str], restricted: bool) -> list[dict[
     texts = list(dict.fromkeys(column for role, column in columns.items() if role != "kind"))
     labels = [column for column in columns.values() if column not in texts]
     rows = table.select(texts=texts, labels=labels, restricted=restricted)
+    table.refuse_summary(rows)
     blank = dict.fromkeys((*_LISTING_COLUMNS, *_QUERY_COLUMNS), "")
     return [
         blank | {ROW: row[ROW]} | {role: row[column] or "" for role, column in columns.items()}
