@@ -2,6 +2,7 @@
 
 import pickle
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from studyline.errors import InputError, listing, missing_extra, rows_phrase
 from studyline.hashing import files_under
+from studyline.progress import Say, silent
 from studyline.sources.frames import TableLike, as_table
 from studyline.sources.names import fold_name
 from studyline.sources.settings import TableFormat
@@ -52,21 +54,30 @@ Shot = dict[Channel, tuple[Values, Values]]
 
 
 def read_shots(
-    source: TableLike, signals: Collection[str] | None, form: TableFormat | None = None, restricted: bool = False
+    source: TableLike,
+    signals: Collection[str] | None,
+    form: TableFormat | None = None,
+    restricted: bool = False,
+    warn: Say = silent,
 ) -> dict[str, Shot]:
     """By their numbers. Signals are spelt as they were asked for; with None, all are read."""
     wanted = None if signals is None else {fold_name(name): name for name in signals}
     shots: dict[str, Shot] = {}
+    unread = Counter[str]()
     for origin in _files(Path(source)) if isinstance(source, Path | str) else [source]:
         if isinstance(origin, Path) and origin.suffix.lower() in _HDF5:
             where, pieces = origin.name, _from_hdf5(origin, wanted)
         else:
             table = as_table(origin, form, [name for names in _KEYS.values() for name in names])
-            where, pieces = table.name, _from_table(table, wanted, restricted)
+            where, pieces = table.name, _from_table(table, wanted, restricted, unread)
         for name, channel, times, values in pieces:
             if channel in (shot := shots.setdefault(name, {})):
                 raise InputError(f"{where}: a shot has '{channel}' twice, here or in another file. Remove one.")
             shot[channel] = times, values
+    if unread:  # a mistyped name would be a gap in its signal, which holding or interpolating hides
+        rarest = [f"'{name[:40]}' ({count:,})" for name, count in sorted(unread.items(), key=lambda pair: pair[::-1])]
+        which = f"{len(rarest):,} names" if restricted else listing(rarest)
+        warn(f"Rows of signals that were not asked for were left out: {which}. Check for a mistyped name.")
     return shots
 
 
@@ -105,7 +116,8 @@ def _columns(names: Iterable[str], wanted: dict[str, str] | None) -> dict[str, C
 _Pieces = Iterator[tuple[str, Channel, Values, Values]]
 
 
-def _from_table(table: Table, wanted: dict[str, str] | None, restricted: bool) -> _Pieces:
+def _from_table(table: Table, wanted: dict[str, str] | None, restricted: bool, unread: Counter[str]) -> _Pieces:
+    """With a row for each value, it counts those of other signals in `unread`."""
     keys = {key: table.first_of(names) for key, names in _KEYS.items()}
     shot, time = keys["shot"] or "shot", keys["time"] or "time"
     signal = [keys["signal"]] if keys["signal"] and keys["value"] else []
@@ -136,6 +148,8 @@ def _from_table(table: Table, wanted: dict[str, str] | None, restricted: bool) -
                 if columns and placed is None
                 else _chosen(more[0] if signal else column, placed, wanted)
             )
+            if signal and not channel:
+                unread[more[0]] += own.height
             if channel and own[column].count() and not (column in scalars and (name, column) in given):
                 given.add((name, column))
                 yield name, channel, times, own[column].to_numpy()

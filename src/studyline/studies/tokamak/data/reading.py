@@ -10,7 +10,7 @@ import polars as pl
 
 from studyline.errors import InputError, listing, suggestion
 from studyline.evidence.splits import drawn_parts
-from studyline.progress import Say
+from studyline.progress import Say, silent
 from studyline.sources.frames import TableLike
 from studyline.sources.settings import TableFormat
 from studyline.sources.shots import Shot, Values, read_shots
@@ -29,9 +29,14 @@ def described(source: Shots) -> str:
 
 
 def read_named(
-    data: TableLike, needed: Collection[str], form: TableFormat | None, restricted: bool, spare: Collection[str] = ()
+    data: TableLike,
+    needed: Collection[str],
+    form: TableFormat | None,
+    restricted: bool,
+    spare: Collection[str] = (),
+    warn: Say = silent,
 ) -> dict[str, Shot]:
-    shots = read_shots(data, [*spare, *needed], form, restricted)
+    shots = read_shots(data, [*spare, *needed], form, restricted, warn)
     if absent := sorted(set(needed) - {channel.signal for shot in shots.values() for channel in shot}):
         known = sorted(
             {channel.signal for shot in read_shots(data, None, form, restricted).values() for channel in shot}
@@ -48,7 +53,7 @@ def load_shots(source: Shots, split: Split, restricted: bool, warn: Say) -> Disc
             path, signals, form = Path(scratch, "shots.parquet"), signals_of(source), None
             write_campaign(path, source)
         names = [*signals.state, *signals.actuators, *signals.replayed, *signals.realtime]
-        shots = read_named(path, names, form, restricted)
+        shots = read_named(path, names, form, restricted, warn=warn)
     return on_grid(shots, gridding.layout_of(shots, signals, warn), split, restricted, warn)
 
 
