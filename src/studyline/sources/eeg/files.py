@@ -8,7 +8,7 @@ from pathlib import Path
 from studyline.errors import InputError
 from studyline.hashing import is_clutter
 from studyline.sources.eeg.formats import bids, brainvision, eeglab, fif, vendors
-from studyline.sources.eeg.formats.columns import expected, holds_signal
+from studyline.sources.eeg.formats.columns import OF_WINDOWS, expected, holds_results, holds_signal
 from studyline.sources.eeg.settings import Reading
 from studyline.sources.table_files import PARQUET_SUFFIXES, read_header
 
@@ -61,7 +61,7 @@ def find_files(path: Path, reading: Reading | None = None) -> dict[str, Path]:
             found.append(file)
         elif kind in HEADER_OF_PART:
             parts.append(file)
-        elif kind in TABLE_EXTENSIONS and not _ABOUT_RECORDINGS.fullmatch(file.name):
+        elif kind in TABLE_EXTENSIONS and not _is_about_recordings(file):
             (found if _may_hold_signal(file, reading or Reading()) else unknown).append(file)
     found += _orphans(parts, found)
     # Where nothing else is a recording, large tables are, and reading them says which settings they need.
@@ -107,6 +107,13 @@ def _orphans(parts: list[Path], found: list[Path]) -> list[Path]:
     folders = {part.parent for part in strays}
     claimed = {part for file in found if file.parent in folders for part in companions(file)}
     return list({part.with_suffix(""): part for part in sorted(strays, reverse=True) if part not in claimed}.values())
+
+
+def _is_about_recordings(file: Path) -> bool:
+    """By its name, or as a table that Studyline wrote, which is in UTF-8 whatever the recordings' encoding."""
+    with suppress(InputError):
+        return bool(_ABOUT_RECORDINGS.fullmatch(file.name)) or holds_results(read_header(file, None, OF_WINDOWS))
+    return False
 
 
 def _may_hold_signal(file: Path, reading: Reading) -> bool:

@@ -23,7 +23,7 @@ _VALUES = ("voltage", "value", "amplitude", "uv", "eeg")
 _KEYS = ("subject", "recording", "session", "run", "block", "trial", "epoch")
 _NO_EVENT = ("", "0", "-", "nan", "na", "n/a", "none", "null")
 _ENOUGH_ELECTRODES = 3
-_OF_WINDOWS = ["recording", "start_s"]  # how a table of results starts, whose features e0, e1 look like an EGI net's
+OF_WINDOWS = ["recording", "start_s"]  # how a table of results starts, whose features e0, e1 look like an EGI net's
 
 
 def expected(reading: Reading) -> list[str]:
@@ -78,9 +78,11 @@ def key_name(column: str) -> str:
     return plain if plain in _KEYS else column
 
 
+def holds_results(columns: Sequence[str]) -> bool:
+    return list(columns[:2]) == OF_WINDOWS
+
+
 def holds_signal(columns: Sequence[str], reading: Reading) -> bool:
-    if list(columns[:2]) == _OF_WINDOWS:
-        return False
     if layout := long_layout(columns, reading):
         return {fold_name(layout.channel), fold_name(layout.value)} <= set(map(fold_name, columns))
     given = {fold_name(name) for name in (*reading.rename, *reading.positions)}
