@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from studyline.errors import InputError, listing, suggestion
+from studyline.hashing import files_under
 from studyline.pictures import squared
 from studyline.sources.documents import read_json
 from studyline.sources.sizes import refuse_larger
@@ -102,9 +103,9 @@ class LeRobot:
             )
 
     def _tables(self) -> list[str]:
-        if not (files := sorted(self.folder.glob("data/**/[!.]*.parquet"))):
+        if not (names := [f"data/{name}" for name in files_under(self.folder / "data") if name.endswith(".parquet")]):
             raise InputError(f"{self.folder.name}: expected Parquet files under data/. Download them too.")
-        return [file.relative_to(self.folder).as_posix() for file in files]
+        return names
 
     def _episode(
         self, file: str, steps: pl.DataFrame, vectors: Sequence[str], cameras: Sequence[str], side: int

@@ -12,6 +12,7 @@ import numpy as np
 import wfdb
 
 from studyline.errors import InputError, listing
+from studyline.hashing import is_clutter
 from studyline.sources.ecg.calibration import MOST_RESIDUAL, residuals, spans
 from studyline.sources.ecg.gaps import with_gaps_marked
 from studyline.sources.ecg.leads import is_other_signal, standard_name
@@ -123,7 +124,9 @@ def header_of(path: Path) -> Path:
 def find_records(folder: Path) -> list[Path]:
     """Those in and under a folder, but not hidden ones or the segments of another."""
     headers = [
-        file for file in folder.rglob("*.hea") if not any(part[0] in "._" for part in file.relative_to(folder).parts)
+        file
+        for file in folder.rglob("*.hea")
+        if not any(is_clutter(part) or part[0] == "_" for part in file.relative_to(folder).parts)
     ]
     segments = {file.with_name(f"{name}.hea") for file in headers for name in _segments(file)}
     return sorted(file.with_suffix("") for file in headers if file not in segments)
@@ -155,7 +158,10 @@ def _lines(header: Path) -> list[list[str]]:
 
 
 def _segments(header: Path) -> list[str]:
-    lines = _lines(header)
+    try:
+        lines = _lines(header)
+    except OSError:  # opening the record will give the cause
+        return []
     return [words[0] for words in lines[1:]] if lines and "/" in lines[0][0] else []
 
 
