@@ -45,11 +45,11 @@ def _escaped(frame: pl.DataFrame) -> pl.DataFrame:
         if dtype in (pl.String, pl.Categorical, pl.Enum)
     ]
     return frame.with_columns(
-        pl.when(text.str.contains(r"^[=+\-@\t\r]") & text.cast(pl.Float64, strict=False).is_null())
+        pl.when(text.str.contains(r"^[=+\-@\t\r]") & ~text.cast(pl.Float64, strict=False).is_finite().fill_null(False))
         .then(text.str.replace("^", "'"))
         .otherwise(text)
         for text in texts
-    ).rename(lambda name: f"'{name}" if name.startswith(tuple("=+-@")) else name)
+    ).rename(lambda name: f"'{name}" if name.startswith(tuple("=+-@\t\r")) else name)
 
 
 def unescaped(text: pl.Expr) -> pl.Expr:
