@@ -74,7 +74,7 @@ def test_project_gutenbergs_notices_are_dropped(tmp_path):
     [
         ({}, "absent", "no such file or folder"),
         ({"a.txt": " "}, "", "found no text"),
-        ({"a.jsonl": ""}, "a.jsonl", "no column 'text'"),
+        ({"a.jsonl": ""}, "a.jsonl", "a.jsonl: empty"),
         ({"a.txt": "é".encode("cp1252")}, "a.txt", "not utf-8 text.*set `encoding`"),
         ({"a.txt": "ab".encode("utf-16-le")}, "a.txt", "or utf-16"),
         ({"a.txt": "x", "b.csv": "content\nA novel\n"}, "", "both text files and a table of texts, b.csv"),

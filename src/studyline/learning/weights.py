@@ -5,6 +5,7 @@ torch is imported where it is used, since a lab's asset module may import this o
 
 import json
 import pickle
+import struct
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
@@ -81,7 +82,16 @@ def load_pretrained(module: "nn.Module", file: Path) -> None:
         state: Any = (
             load_file(file) if file.suffix.lower() == ".safetensors" else torch.load(file, "cpu", weights_only=True)
         )
-    except (pickle.UnpicklingError, SafetensorError, EOFError, KeyError, OSError, RuntimeError):
+    except (
+        pickle.UnpicklingError,
+        SafetensorError,
+        struct.error,
+        EOFError,
+        LookupError,
+        OSError,
+        RuntimeError,
+        ValueError,
+    ):
         raise InputError(
             f"weights: {file.name} is damaged, or holds objects that could run code. Save its tensors as safetensors."
         ) from None

@@ -225,7 +225,7 @@ def _space_names(file: Path) -> dict[str, list[str]]:
         with file.open("rb") as opened:
             info = _PlainUnpickler(opened).load()
         names = {key: list(info[key]) for key in ("state_space", "actuator_space")}
-    except (OSError, EOFError, pickle.UnpicklingError, AttributeError, LookupError, TypeError, ValueError):
+    except Exception:  # noqa: BLE001 - on other bytes, pickle raises anything, even a MemoryError
         names = {}
     if not names or not all(each and all(isinstance(name, str) for name in each) for each in names.values()):
         raise InputError(f"{file}: expected a dictionary with plain lists of names as state_space and actuator_space.")

@@ -53,6 +53,7 @@ def trial(request, tmp_path):
 def test_damage_is_refused_by_name(trial):
     assert trial.refuses(b"") != trial.reader.may_be_empty
     assert trial.refuses(OTHER_KIND)
+    assert trial.refuses(b"a,b\n1,2\n") or not trial.reader.sealed
     header, size = trial.whole.index(b"\n") + 1 if trial.reader.text and b"\n" in trial.whole else 32, len(trial.whole)
     for cut in (3, header, size // 5, size // 2, size * 4 // 5, size - 3):
         if not trial.refuses(trial.whole[:cut]) and trial.reader.sealed:

@@ -49,7 +49,7 @@ def loading(label: str) -> Iterator[None]:
     try:
         with quietly():
             yield
-    except (OSError, ValueError, ImportError, SafetensorError) as error:
+    except (OSError, ValueError, ImportError, SafetensorError, AttributeError, KeyError, TypeError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise InputError(f"{label} cannot be loaded. Mend its files, or choose another model. {cause}") from None
 
