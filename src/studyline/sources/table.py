@@ -161,12 +161,12 @@ class Table:
 
     def refuse_summary(self, rows: pl.DataFrame) -> None:
         """Among the last rows that `select` gave, one that says `Total` in the first column, be that read or not."""
-        if not _is_plain(first := self._cells[0]):
-            return
         last = self._rows.is_in(rows[ROW].tail(_SUMMARY_ROWS).to_list())
-        if (summary := _is_summary(_text(first.filter(last)))).any():
-            alone = _text(first).is_unique().filter(last)  # a category called `average` would repeat
-            self._refuse_summary(self._rows.filter(last).filter(summary & alone))
+        unnamed = next((place for place, name in enumerate(self._header) if name), 0)  # an index, or an empty margin
+        for first in filter(_is_plain, self._cells[: unnamed + 1]):
+            if (summary := _is_summary(_text(first.filter(last)))).any():
+                alone = _text(first).is_unique().filter(last)  # a category called `average` would repeat
+                self._refuse_summary(self._rows.filter(last).filter(summary & alone))
 
     def _refuse_summary(self, rows: pl.Series) -> None:
         if len(rows):

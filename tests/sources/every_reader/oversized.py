@@ -65,6 +65,11 @@ def _after_many_rows(size):
     return enlarge
 
 
+def _many_steps(file):
+    pl.DataFrame({"episode_index": [0]}).write_parquet(file)
+    repeated_rows(20 * MB)(file)
+
+
 def _many_cells(file):
     pl.DataFrame(np.zeros((1, 50), bool)).write_parquet(file)
     repeated_rows(5 * MB)(file)
@@ -172,6 +177,7 @@ PAST_LIMITS = {
     "start of a huge npy": ("images npy", replaced(b"(40, 32, 32, 3), }     ", b"(4000000, 32, 32, 3), }"), "damaged"),
     "npz": ("images npz", _huge_archive, "2 GB"),
     "pusht": ("pusht", _huge_archive, "2 GB"),
+    "steps": ("lerobot steps", _many_steps, "20,000,000 steps"),
     "hdf5": ("shots hdf5", _huge_hdf5, "500,000,000 values"),
     "channels": ("shots table", _many_channels, "5,000 channels"),
     "edma texts": ("edma questions", beside("a.txt", padded(50 * MB + 1)), "50 MB"),

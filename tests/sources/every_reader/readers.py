@@ -6,6 +6,7 @@ import pickle
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import av
 import edfio
@@ -22,6 +23,7 @@ from safetensors.torch import save_file
 from scipy.io import savemat
 
 from studyline.errors import InputError
+from studyline.hashing import hash_path
 from studyline.learning.weights import load_pretrained, load_weights, save_weights
 from studyline.review.history import History
 from studyline.sources.adni_nacc.harmonise import harmonise
@@ -53,7 +55,8 @@ from studyline.sources.texts.reading import read_texts
 from studyline.sources.texts.settings import TextFormat
 from studyline.sources.videos import find_videos, read_video, write_video
 from studyline.studies.chatqa.data import layout as chatqa
-from studyline.studies.e0.data.reading import open_data_set
+from studyline.studies.e0 import settings as e0
+from studyline.studies.e0.data.reading import open_data_set, store_demonstrations
 from studyline.studies.e0.data.recording import record
 from studyline.studies.eat.data.questions import read_questions
 from studyline.studies.eat.settings import Task
@@ -200,6 +203,12 @@ def _lerobot(depth):
         return list(data.episodes(["action"], data.cameras, 8))
 
     return lambda file: record(file.parents[depth], "errands", 2), read
+
+
+def _steps(file):
+    with TemporaryDirectory() as stored:
+        store_demonstrations(Path(stored), e0.Files(path=file.parents[2], side=16), e0.Split())
+        return hash_path(Path(stored))
 
 
 def _hdf5(file):
@@ -377,7 +386,7 @@ READERS = {
     "video for the web": _sealed("a.mov", lambda file: _film(file, movflags="faststart"), _video),
     "lerobot info": _edited("meta/info.json", *_lerobot(1), sealed=True),
     "lerobot tasks": _sealed("meta/tasks.parquet", *_lerobot(1)),
-    "lerobot steps": _sealed("data/chunk-000/file-000.parquet", *_lerobot(2)),
+    "lerobot steps": _sealed("data/chunk-000/file-000.parquet", lambda f: record(f.parents[2], "errands", 3), _steps),
     "lerobot video": _sealed("videos/observation.images.top/chunk-000/file-000.mp4", *_lerobot(3)),
     "pusht": _sealed(
         "a.npz",

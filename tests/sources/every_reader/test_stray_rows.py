@@ -27,6 +27,7 @@ SHOT = "shot,time,signal,value\n{}1,0,pinj,1\n1,1,pnij,2\n1,2,pinj,3\n1,0,ne,4\n
     [
         (KEYPOINTS, "Total,1,2,3", read_keypoints),
         ("prompt,answer\n1 + 1,2\n", "Total,2", lambda file: read_prompts(file, PromptFormat(), False)),
+        (",prompt,answer\n0,1 + 1,2\n", "1,Total,2", lambda file: read_prompts(file, PromptFormat(), False)),
         ("id,text\n1,A text.\n", "TOTAL:,1", lambda file: read_texts(file, TextFormat())),
         ("title,price\nA mug,2\n", "Total,2", lambda file: read_listings(file, CatalogueFormat(), False)),
     ],
