@@ -154,6 +154,13 @@ def test_gdf(write_gdf, read, refusal, noise, version, unit, scale):
     assert "truncated" in refusal(file)
 
 
+@pytest.mark.parametrize("version", [1, 2])
+def test_gdf_cut_within_its_events(write_gdf, refusal, noise, version):
+    file = write_gdf(["C3", "Cz", "C4"], noise(), [128] * 3, [(10, 1), (99, 2)], version)
+    file.write_bytes(file.read_bytes()[:-1])
+    assert "truncated: it has" in refusal(file)
+
+
 def test_gdf_with_a_faster_sensor_keeps_the_eeg_rate(write_gdf, read, noise):
     recording = read(write_gdf(["Cz", "EMG"], [noise()[0], noise(1, 2048)[0]], [128, 512], [(1024, 1)]))
     assert (recording.sampling_rate, recording.events[0].onset_s) == (128, 2)

@@ -13,6 +13,7 @@ from studyline.sources.eeg.quiet import quietly
 from studyline.sources.eeg.stored import Signal, Stored, check_size, cut_off, voltage_unit
 
 _BLOCK = 256
+_EVENT_BYTES = {1: 6, 3: 12}  # by the table's mode
 _TYPE_BYTES = {1: 1, 2: 1, 3: 2, 4: 2, 5: 4, 6: 4, 7: 8, 8: 8, 16: 4, 17: 8}
 _UNIT_CODES = {4256: "V", 4274: "mV", 4275: "uV", 4276: "nV"}
 _NEW_SEGMENT = "32766"
@@ -41,6 +42,17 @@ def read_gdf(file: Path) -> Stored:
     )
 
 
+def _check_events(file: Path, start: int, version: float) -> None:
+    """MNE reads on where the last column of their table is cut short."""
+    with file.open("rb") as stream:
+        stream.seek(start)
+        opening = stream.read(8)
+    if len(opening) == 8 and opening[0] in _EVENT_BYTES:
+        count = int.from_bytes(opening[4:] if version < 1.94 else opening[1:4], "little")
+        if (size := file.stat().st_size) < (promised := start + 8 + count * _EVENT_BYTES[opening[0]]):
+            raise cut_off(size, promised)
+
+
 def _checked_header(file: Path) -> tuple[list[Signal], list[int]]:
     """The channels, and the samples that each has in a record."""
     size = file.stat().st_size
@@ -58,6 +70,8 @@ def _checked_header(file: Path) -> tuple[list[Signal], list[int]]:
     record_bytes = sum(_TYPE_BYTES[kind] * own for kind, own in zip(types, samples, strict=True))
     if size < header_bytes + records * record_bytes:
         raise cut_off(size, header_bytes + records * record_bytes)
+    if records > 0:
+        _check_events(file, header_bytes + records * record_bytes, float(fixed[4:8]))
 
     def field(offset: int, width: int) -> list[str]:
         cells = np.frombuffer(rest, f"S{width}", count, offset * count).tolist()
