@@ -10,9 +10,10 @@ from scipy.linalg import sqrtm
 from typer.testing import CliRunner
 
 from studyline.errors import InputError
+from studyline.evidence.splits import PARTS
 from studyline.settings import Compute, parse
 from studyline.studies.egca import design
-from studyline.studies.egca.data.images import PARTS, Part, store_images, suite
+from studyline.studies.egca.data.images import Part, store_images, suite
 from studyline.studies.egca.data.simulation import write_shapes
 from studyline.studies.egca.evaluation import convergence
 from studyline.studies.egca.evaluation.judge import Judge, frechet, moments

@@ -7,14 +7,13 @@ import polars as pl
 import pytest
 
 from studyline.errors import InputError
+from studyline.evidence.splits import PARTS
 from studyline.studies.egeo.data.catalogue import read_listings
 from studyline.studies.egeo.data.listings import Listing, listing_text, targets_of
 from studyline.studies.egeo.data.quality import suites
 from studyline.studies.egeo.data.simulation import write_catalogue
 from studyline.studies.egeo.data.sources import ingest, kind_of
 from studyline.studies.egeo.settings import CatalogueFormat, Files, Simulated, Split
-
-PARTS = ("training", "validation", "test")
 
 
 def read(path, **split):

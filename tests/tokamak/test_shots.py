@@ -260,3 +260,12 @@ def test_torax_obeys_each_actuator_and_the_hidden_transport():
     assert ne[3, 0] > 1.1 * ne[0, 0]
     assert te[4, 0] < 0.8 * te[0, 0]
     assert te[17] == pytest.approx(te[0])
+
+
+def test_the_limit_holds_for_a_folder_as_a_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr("studyline.sources.shots.MOST_VALUES", 5)
+    for shot in (1, 2):
+        pl.DataFrame({"shot": shot, "time": [0, 1, 2], "te": 1.0}).write_csv(tmp_path / f"{shot}.csv")
+    assert len(read_shots(tmp_path / "1.csv", None)) == 1
+    with pytest.raises(InputError, match=r"2\.csv: with it, the shots have more than 5 values"):
+        read_shots(tmp_path, None)

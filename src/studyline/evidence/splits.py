@@ -13,6 +13,8 @@ from studyline.errors import InputError
 Rows = NDArray[np.int64]
 _FINE = 2**62
 
+PARTS = ("training", "validation", "test")
+
 
 def assign_folds(units: Iterable[object], count: int, seed: int) -> NDArray[np.int64]:
     """A fold for each row, from its unit's name and the seed alone.

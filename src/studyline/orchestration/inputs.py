@@ -12,7 +12,6 @@ from studyline.orchestration.store import stored_files
 from studyline.orchestration.study import Asset
 from studyline.orchestration.workspace import write_whole
 
-
 FORMAT = 1
 
 

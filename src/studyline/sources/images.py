@@ -23,12 +23,11 @@ from studyline.sources.names import fold_name
 from studyline.sources.settings import TableFormat
 from studyline.sources.sizes import MOST_PICTURE_BYTES, PICTURE_LIMITS, exceed
 from studyline.sources.table import ROW
-from studyline.sources.table_files import read_table
+from studyline.sources.table_files import TABLE_SUFFIXES, read_table
 
 Pixels = NDArray[np.uint8]
 SUFFIXES = (".avif", ".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
 MOST_BYTES = 2_000_000_000
-_TABLES = (".csv", ".tsv", ".txt", ".gz", ".parquet", ".xlsx")
 _IDX_IMAGES = re.compile(r"images([-.])idx3", re.IGNORECASE)
 _LABELS = ("label", "labels", "y", "class", "target")
 _PIXEL_COLUMN = re.compile(r"(?!unnamed)\D*(\d+)(?:x(\d+))?", re.IGNORECASE)  # V1, pixel0, 17 or 1x17
@@ -58,7 +57,7 @@ def read_images(
         found = _read_folder(path, files, side, restricted, warn)
     elif path.suffix.lower() in (".npz", ".npy"):
         found = _read_arrays(path, side, warn)
-    elif path.suffix.lower() in _TABLES:
+    elif path.suffix.lower() in (*TABLE_SUFFIXES, ".txt", ".gz"):
         found = _read_table(path, side, form, restricted)
     else:
         raise InputError(

@@ -18,10 +18,11 @@ from studyline.sources.frames import TableLike, as_table
 from studyline.sources.names import fold_name
 from studyline.sources.settings import TableFormat
 from studyline.sources.table import ROW, Table
+from studyline.sources.table_files import TABLE_SUFFIXES
 
 Values = NDArray[np.float64]
 MOST_CHANNELS, MOST_VALUES = 5000, 500_000_000
-_TABLES = (".csv", ".tsv", ".txt", ".gz", ".parquet", ".pq", ".xlsx")
+_TABLES = (*TABLE_SUFFIXES, ".txt", ".gz")
 _HDF5, _NAMES, _DIRTY_STEPS = (".hdf5", ".h5"), "info.pkl", 5
 _KEYS = {
     "shot": ("shot", "shotnum", "shot_number", "shot_id", "pulse", "discharge"),
@@ -63,7 +64,7 @@ def read_shots(
     """By their numbers. Signals are spelt as they were asked for; with None, all are read."""
     wanted = None if signals is None else {fold_name(name): name for name in signals}
     shots: dict[str, Shot] = {}
-    unread = Counter[str]()
+    unread, held = Counter[str](), 0
     for origin in _files(Path(source)) if isinstance(source, Path | str) else [source]:
         if isinstance(origin, Path) and origin.suffix.lower() in _HDF5:
             where, pieces = origin.name, _from_hdf5(origin, wanted)
@@ -73,6 +74,8 @@ def read_shots(
         for name, channel, times, values in pieces:
             if channel in (shot := shots.setdefault(name, {})):
                 raise InputError(f"{where}: a shot has '{channel}' twice, here or in another file. Remove one.")
+            if (held := held + len(values)) > MOST_VALUES:
+                raise InputError(f"{where}: with it, the shots have more than {MOST_VALUES:,} values. Give fewer.")
             shot[channel] = times, values
     if unread:  # a mistyped name would be a gap in its signal, which holding or interpolating hides
         rarest = [f"'{name[:40]}' ({count:,})" for name, count in sorted(unread.items(), key=lambda pair: pair[::-1])]

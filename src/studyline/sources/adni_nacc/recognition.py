@@ -11,9 +11,9 @@ from studyline.sources.adni_nacc.file_names import FileName, Naming
 from studyline.sources.adni_nacc.layout import Layout, unmet, usual_columns
 from studyline.sources.adni_nacc.settings import ReadingRules
 from studyline.sources.names import fold_name
-from studyline.sources.table_files import EXCEL_SUFFIXES, PARQUET_SUFFIXES, read_header
+from studyline.sources.table_files import TABLE_SUFFIXES, read_header
 
-_SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz", *PARQUET_SUFFIXES, *EXCEL_SUFFIXES)
+_SUFFIXES = (*TABLE_SUFFIXES, ".txt", ".csv.gz", ".tsv.gz", ".txt.gz")
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from studyline.hashing import is_clutter
 from studyline.sources.ecg.settings import EcgFolder
 from studyline.sources.names import fold_name
 from studyline.sources.table import ROW, Table
-from studyline.sources.table_files import EXCEL_SUFFIXES, PARQUET_SUFFIXES, read_table
+from studyline.sources.table_files import TABLE_SUFFIXES, read_table
 
 RATINGS = pl.Schema(
     dict.fromkeys(("record", "rater", "abnormality"), pl.String()) | {"present": pl.Boolean(), "belief": pl.Float64()}
@@ -25,7 +25,6 @@ DECISION = "(decision)"
 DECISIONS = ("unified_decision", "gold_standard", "consensus")
 MOST_ABNORMALITIES = 200
 _RECORD_COLUMNS = ("record", "id", "ecg_id", "exam_id", "id_exam")
-_TABLE_SUFFIXES = (".csv", ".tsv", *PARQUET_SUFFIXES, *EXCEL_SUFFIXES)
 _ROW_NUMBERS = re.compile(r"Unnamed: \d|index$")  # as pandas writes them
 _BLANKS = ("", "na", "n/a", "nan", "null", "-")
 Beliefs = Mapping[str, float | None]
@@ -89,7 +88,7 @@ def beliefs_in(cell: str | None) -> Beliefs | None:
 
 
 def tables_in(folder: Path) -> dict[str, Path]:
-    files = (file for file in sorted(folder.iterdir()) if file.suffix.lower() in _TABLE_SUFFIXES)
+    files = (file for file in sorted(folder.iterdir()) if file.suffix.lower() in TABLE_SUFFIXES)
     return {file.stem: file for file in files if not is_clutter(file.name)}
 
 

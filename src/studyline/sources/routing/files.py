@@ -15,10 +15,9 @@ from studyline.sources.routing.settings import PointsFormat
 from studyline.sources.routing.solutions import read_solution
 from studyline.sources.routing.text import numbered_lines
 from studyline.sources.routing.tsplib import read_tsplib
-from studyline.sources.table_files import EXCEL_SUFFIXES, PARQUET_SUFFIXES
+from studyline.sources.table_files import TABLE_SUFFIXES
 
 _LIBRARY = (".tsp", ".vrp", ".atsp", ".hcp", ".sop")
-_TABLES = (".csv", ".tsv", *EXCEL_SUFFIXES, *PARQUET_SUFFIXES)
 _SOLUTIONS = (".tour", ".sol")
 _LIBRARY_LINE = re.compile(r"(DIMENSION|EDGE_WEIGHT_TYPE)\s*:|\w+_SECTION", re.IGNORECASE)
 _OUTPUT = re.compile(r"\soutput\s")
@@ -58,7 +57,9 @@ class Folder:
     def __init__(self, path: Path) -> None:
         files = sorted(files_under(path).values())
         self.instances = [each for each in files if _suffix(each) in _LIBRARY]
-        self.instances = [path] if path.is_file() else self.instances or [f for f in files if _suffix(f) in _TABLES]
+        self.instances = (
+            [path] if path.is_file() else self.instances or [f for f in files if _suffix(f) in TABLE_SUFFIXES]
+        )
         if not self.instances:
             raise InputError(f"{path}: expected a file, or a folder with .tsp, .vrp or .csv files.")
         self._solutions: dict[str, list[Path]] = {}
@@ -82,4 +83,4 @@ def _suffix(path: Path) -> str:
 
 
 def _opening(path: Path, form: PointsFormat, lines: int = _LOOKED_AT) -> list[str]:
-    return [] if _suffix(path) in _TABLES else [text for _, text in islice(numbered_lines(path, form), lines)]
+    return [] if _suffix(path) in TABLE_SUFFIXES else [text for _, text in islice(numbered_lines(path, form), lines)]

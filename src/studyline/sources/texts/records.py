@@ -14,9 +14,9 @@ from studyline.sources.settings import TableFormat
 from studyline.sources.sizes import exceed
 from studyline.sources.table import ROW, Table
 from studyline.sources.table_files import (
-    EXCEL_SUFFIXES,
     MAX_TEXT_BYTES,
     PARQUET_SUFFIXES,
+    TABLE_SUFFIXES,
     read_table,
     reading,
 )
@@ -30,7 +30,7 @@ def suffix_of(path: Path) -> str:
 
 
 def is_table(path: Path) -> bool:
-    return suffix_of(path) in (".csv", ".tsv", *_JSON_SUFFIXES, *PARQUET_SUFFIXES, *EXCEL_SUFFIXES)
+    return suffix_of(path) in (*TABLE_SUFFIXES, *_JSON_SUFFIXES)
 
 
 def read_records(path: Path, form: TableFormat, expect: Collection[str]) -> Table:

@@ -13,7 +13,7 @@ import polars as pl
 
 from studyline.errors import InputError, listing
 from studyline.evidence.rules import Rule, Suite
-from studyline.evidence.splits import shuffled
+from studyline.evidence.splits import PARTS, shuffled
 from studyline.progress import counter
 from studyline.sources.videos import Frames, find_videos, read_video
 from studyline.stored import load_json, save_json
@@ -21,7 +21,6 @@ from studyline.studies.dasa.data.motion import moving
 from studyline.studies.dasa.settings import Files, Format, Simulated, Split
 
 MOST_BYTES = 20_000_000_000
-PARTS = ("training", "validation", "test")
 _MANY_CLIPS = 20
 _FRAMES, _BLOCKS, _SETTINGS = "frames.rgb", "blocks.parquet", "settings.json"
 

@@ -10,8 +10,9 @@ from studyline.evidence.figures import GREY, PALETTE, SILVER, WIDTH, blank, esti
 from studyline.evidence.provenance import Provenance
 from studyline.evidence.report import Section, write_report
 from studyline.evidence.results import Results
+from studyline.evidence.splits import PARTS
 from studyline.pictures import tiled
-from studyline.studies.dasa.data.clips import PARTS, described
+from studyline.studies.dasa.data.clips import described
 from studyline.studies.dasa.data.motion import GREY_LEVELS
 from studyline.studies.dasa.evaluation.arms import ARMS
 from studyline.studies.dasa.evaluation.results import with_best_blur

@@ -17,7 +17,6 @@ from studyline.sources.lerobot import Episode
 from studyline.stored import load_json, save_json
 
 ACTION = "action"
-PARTS = ("training", "validation", "test")
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from studyline.errors import InputError
-from studyline.evidence.splits import drawn_parts, shuffled
+from studyline.evidence.splits import PARTS, drawn_parts, shuffled
 from studyline.progress import Say, counter, silent
 from studyline.sources.lerobot import Episode, LeRobot
-from studyline.studies.e0.data.episodes import ACTION, PARTS, store
+from studyline.studies.e0.data.episodes import ACTION, store
 from studyline.studies.e0.data.pusht import PushT, mirrored
 from studyline.studies.e0.data.recording import record
 from studyline.studies.e0.settings import Demonstrations, Features, Files, Split

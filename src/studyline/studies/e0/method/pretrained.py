@@ -1,7 +1,6 @@
 """Frozen encoders from Hugging Face. They are no part of a saved policy, which names their exact version instead."""
 
 import inspect
-import json
 import math
 from typing import Any
 
@@ -10,6 +9,7 @@ from torch import Tensor, nn
 
 from studyline.errors import InputError, missing_extra
 from studyline.learning.language.weights import Weights
+from studyline.sources.documents import read_json
 from studyline.studies.e0.settings import Encoder
 
 _GRID = 4
@@ -20,7 +20,7 @@ class FrozenVision:
     def __init__(self, encoder: Encoder, side: int) -> None:
         self.network = _load(encoder, "vision_model", "pixel_values")
         described = Weights(encoder).folder / "preprocessor_config.json"
-        scaling = _IMAGENET | (json.loads(described.read_bytes()) if described.is_file() else {})
+        scaling = _IMAGENET | (read_json(described) if described.is_file() else {})
         self.mean, self.deviation = (torch.tensor(scaling[key]).view(-1, 1, 1) for key in _IMAGENET)
         self.options = {"interpolate_pos_encoding": True}
         if not self.options.keys() <= inspect.signature(self.network.forward).parameters.keys():

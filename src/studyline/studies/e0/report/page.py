@@ -10,8 +10,9 @@ from studyline.evidence.figures import GREY, PALETTE, WIDTH, blank, estimate_tab
 from studyline.evidence.provenance import Provenance
 from studyline.evidence.report import Section, write_report
 from studyline.evidence.results import Results
+from studyline.evidence.splits import PARTS
 from studyline.pictures import from_png, tiled
-from studyline.studies.e0.data.episodes import PARTS, Episodes
+from studyline.studies.e0.data.episodes import Episodes
 from studyline.studies.e0.data.reading import described
 from studyline.studies.e0.evaluation.arms import POLICY
 from studyline.studies.e0.evaluation.scoring import FILMED, Scores

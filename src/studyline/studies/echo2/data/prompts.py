@@ -9,7 +9,7 @@ import polars as pl
 
 from studyline.errors import InputError, suggestion
 from studyline.evidence.rules import Rule, Suite
-from studyline.evidence.splits import drawn_parts, shuffled
+from studyline.evidence.splits import PARTS, drawn_parts, shuffled
 from studyline.sources.names import fold_name
 from studyline.stored import load_json, save_json
 from studyline.studies.echo2.data.reading import Row, read_prompts, write_sums
@@ -18,7 +18,6 @@ from studyline.studies.echo2.settings import PLACE, PromptFiles, Split, Sums, Wo
 if TYPE_CHECKING:
     from studyline.learning.language.decoder import Tokens
 
-PARTS = ("training", "validation", "test")
 _VALIDATION, _TEST = 0.1, 0.2
 _FILE = "prompts.json"
 

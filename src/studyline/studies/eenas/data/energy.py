@@ -10,7 +10,7 @@ import polars as pl
 
 from studyline.errors import InputError
 from studyline.evidence.rules import Rule, Suite
-from studyline.evidence.splits import drawn_parts
+from studyline.evidence.splits import PARTS, drawn_parts
 from studyline.sources.table import ROW
 from studyline.stored import load_json, save_json
 from studyline.studies.eenas.data.gpus import Gpu, find_gpu, known_gpus
@@ -18,7 +18,6 @@ from studyline.studies.eenas.data.layouts import read_energy
 from studyline.studies.eenas.data.simulation import write_energy
 from studyline.studies.eenas.settings import EnergyFiles, Kind, SimulatedEnergy, Split
 
-PARTS = ("training", "validation", "test")
 FEWEST_ROWS = 20
 _ROWS, _ABOUT = "rows.parquet", "about.json"
 _MOST_POWER, _SAME_POWER = 1.25, 1e-4

@@ -14,14 +14,13 @@ from studyline.hashing import files_under
 from studyline.sources.names import fold_name
 from studyline.sources.settings import TableFormat
 from studyline.sources.table import ROW, Table
-from studyline.sources.table_files import read_header, read_table
+from studyline.sources.table_files import TABLE_SUFFIXES, read_header, read_table
 from studyline.studies.eenas.data.architectures import Cell, Size, parsed
 from studyline.studies.eenas.settings import EnergyFiles, Kind
 
 SIZES = list(Size._fields)
 WORKLOAD = ["dataset", "network", "optimizer"]
 NAME_COLUMNS = ("architecture", "model", "model_name", "net_str", "net", "name")
-TABLES = (".csv", ".tsv", ".parquet", ".xlsx")
 _STATS = ["model_name", "input_size_csv", "params_tinfo", "macs_tinfo", "macs_ptflops", "activations"]
 _MARKS = {
     "own": ["energy_mj"],
@@ -48,7 +47,11 @@ def read_energy(source: EnergyFiles) -> Read:
     path = source.path
     if not path.exists():
         raise InputError(f"{path}: there is no such file or folder.")
-    files = [file for file in files_under(path).values() if file.suffix.lower() in TABLES] if path.is_dir() else [path]
+    files = (
+        [file for file in files_under(path).values() if file.suffix.lower() in TABLE_SUFFIXES]
+        if path.is_dir()
+        else [path]
+    )
     layouts: dict[str, list[Path]] = {}
     for file in files:
         layouts.setdefault(layout_of(file, source), []).append(file)

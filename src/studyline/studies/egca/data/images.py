@@ -11,12 +11,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from studyline.evidence.rules import Rule, Suite
-from studyline.evidence.splits import drawn_parts
+from studyline.evidence.splits import PARTS, drawn_parts
 from studyline.sources.images import Pixels, read_images
 from studyline.studies.egca.data.simulation import write_shapes
 from studyline.studies.egca.settings import Files, Preparation, Simulated, Split
 
-PARTS = ("training", "validation", "test")
 _FEWEST, _FEW, _FEWEST_OF_A_CLASS = 10, 150, 5
 
 

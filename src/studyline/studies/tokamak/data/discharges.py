@@ -14,7 +14,6 @@ from studyline.evidence.splits import Rows
 from studyline.sources.shots import Channel, Values
 from studyline.stored import load_json, save_json
 
-PARTS = ("training", "validation", "test")
 ROLES = ("state", "actuators", "replayed", "realtime")
 
 

@@ -9,14 +9,14 @@ import numpy as np
 import polars as pl
 
 from studyline.errors import InputError, listing, suggestion
-from studyline.evidence.splits import drawn_parts
+from studyline.evidence.splits import PARTS, drawn_parts
 from studyline.progress import Say, silent
 from studyline.sources.frames import TableLike
 from studyline.sources.settings import TableFormat
 from studyline.sources.shots import Shot, Values, read_shots
 from studyline.studies.tokamak.data import gridding
 from studyline.studies.tokamak.data.campaign import signals_of, write_campaign
-from studyline.studies.tokamak.data.discharges import PARTS, Discharges, Layout
+from studyline.studies.tokamak.data.discharges import Discharges, Layout
 from studyline.studies.tokamak.settings import Files, Shots, Signals, Split
 
 FEWEST_STEPS = 15

@@ -10,10 +10,11 @@ import numpy as np
 import polars as pl
 
 from studyline.errors import InputError, suggestion
+from studyline.evidence.splits import PARTS
 from studyline.evidence.validation import Validation
 from studyline.progress import counter
 from studyline.sources.shots import Values
-from studyline.studies.tokamak.data.discharges import PARTS, Layout
+from studyline.studies.tokamak.data.discharges import Layout
 from studyline.studies.tokamak.evaluation.arms import ARMS, WHOLE
 from studyline.studies.tokamak.evaluation.closed_loop import InModel, InSimulator, Place, Run, Trials, run
 from studyline.studies.tokamak.evaluation.forecasts import forecast_errors

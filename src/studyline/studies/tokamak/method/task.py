@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 
 from studyline.errors import InputError, suggestion
+from studyline.evidence.splits import PARTS
 from studyline.sources.shots import Values
-from studyline.studies.tokamak.data.discharges import PARTS, Discharges
+from studyline.studies.tokamak.data.discharges import Discharges
 from studyline.studies.tokamak.method.scales import Scales
 from studyline.studies.tokamak.settings import Control, Limit
 

@@ -10,7 +10,8 @@ from studyline.evidence.figures import GREY, PALETTE, estimate_table, house_styl
 from studyline.evidence.provenance import Provenance
 from studyline.evidence.report import Section, write_report
 from studyline.evidence.results import Results
-from studyline.studies.tokamak.data.discharges import PARTS, Discharges
+from studyline.evidence.splits import PARTS
+from studyline.studies.tokamak.data.discharges import Discharges
 from studyline.studies.tokamak.data.reading import described
 from studyline.studies.tokamak.evaluation.arms import ARMS, WHOLE
 from studyline.studies.tokamak.evaluation.results import places

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -43,7 +44,8 @@ class Expression:
         try:
             if "#" in written:
                 raise SyntaxError
-            tree = ast.parse(_COEFFICIENT.sub(r"\1*", written), mode="eval")
+            with warnings.catch_warnings(action="ignore"):  # they are about Python, which this is not
+                tree = ast.parse(_COEFFICIENT.sub(r"\1*", written), mode="eval")
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             raise self._fault("expected a formula in x, such as x - x**3 or 2*sqrt(1 + x**2).") from None
         self._term = self._built(tree.body, 0)

@@ -7,10 +7,10 @@ from pathlib import Path
 from studyline.errors import InputError
 from studyline.hashing import files_under
 from studyline.sources.settings import Notation
-from studyline.sources.table_files import read_table
+from studyline.sources.table_files import TABLE_SUFFIXES, read_table
 from studyline.studies.neurodoc.data.kernel import subject_key
 
-_SUFFIXES, _MOST_BYTES = (".csv", ".tsv", ".xlsx"), 5_000_000
+_MOST_BYTES = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def key_columns(data: Path, recordings: Collection[str], notation: Notation) -> 
     """And for each table, why it is left unused if it is."""
     columns, reasons = [], {}
     for name, file in files_under(data).items() if data.is_dir() else ():
-        if file.suffix.lower() in _SUFFIXES and name not in recordings and file.stat().st_size < _MOST_BYTES:
+        if file.suffix.lower() in TABLE_SUFFIXES and name not in recordings and file.stat().st_size < _MOST_BYTES:
             try:
                 table = read_table(file, notation)
                 texts = table.select(texts=table.columns).select(table.columns)
