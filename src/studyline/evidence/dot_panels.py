@@ -17,9 +17,13 @@ def dot_panels(
     """
     parts = estimates.with_columns(_axis=axis, _line=line).partition_by(title)
     figure, plots = panels(len(parts), columns, 0.7 + 0.3 * max(map(len, parts)))
-    for plot, rows in zip(plots, parts, strict=True):
+    are_alike = all(rows["name"].equals(parts[0]["name"]) for rows in parts)
+    for index, (plot, rows) in enumerate(zip(plots, parts, strict=True)):
         dot_plot(plot, rows, contrast=contrast)
+        plot.tick_params(labelleft=not (are_alike and index % columns))  # said again, the names would crowd the plots
         plot.axvline(rows["_line"][0], color=GREY, linestyle=":")
         plot.margins(x=0.15)
+        if (ends := plot.get_xlim())[1] - ends[0] < 1e-12:  # equal values would be drawn on the scale of rounding
+            plot.set_xlim(ends[0] - 0.05, ends[1] + 0.05)
         plot.set(title=rows[title][0], xlabel=rows["_axis"][0])
     return figure

@@ -1,5 +1,6 @@
 """The look that all studies' figures share. Figures are built without pyplot, so they need no display."""
 
+import textwrap
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
@@ -7,7 +8,9 @@ import matplotlib as mpl
 import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.rcsetup import cycler
+from matplotlib.text import Text
 from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
 from studyline.evidence.results import Estimate
@@ -35,9 +38,39 @@ def house_style() -> Iterator[None]:
         yield
 
 
+class _WrappingLayout(ConstrainedLayoutEngine):
+    """matplotlib makes no room for the length of a title or an axis label, so a long one is cut off or overlaps."""
+
+    def execute(self, fig: Figure) -> None:
+        super().execute(fig)
+        for _ in range(5):  # a wrapped label takes room from its plot, which may then be too small for another
+            if not sum(_wrap_labels(plot) for plot in fig.axes):
+                return
+            super().execute(fig)
+
+
+def _wrap_labels(plot: Axes) -> int:
+    """Break the labels that overhang the plot by more than the gap to the next. Returns how many."""
+    room, slack = plot.get_position(original=True).transformed(plot.figure.transFigure), 0.1 * plot.figure.dpi
+    across = [
+        _wrap(label, label.get_window_extent().width, room.width + slack) for label in (plot.title, plot.xaxis.label)
+    ]
+    return sum(across) + _wrap(plot.yaxis.label, plot.yaxis.label.get_window_extent().height, room.height + slack)
+
+
+def _wrap(label: Text, length: float, room: float) -> bool:
+    if length <= room:
+        return False
+    lines = label.get_text().splitlines()
+    letters = max(int(max(map(len, lines)) * room / length), 12)
+    wrapped = textwrap.wrap(" ".join(lines), letters, break_long_words=False, break_on_hyphens=False)
+    label.set_text("\n".join(wrapped))
+    return wrapped != lines
+
+
 def blank(height: float) -> Figure:
     """As wide as the report, and `height` inches tall."""
-    return Figure(figsize=(WIDTH, height), layout="constrained")
+    return Figure(figsize=(WIDTH, height), layout=_WrappingLayout(hspace=0.05))
 
 
 def panels(
@@ -70,13 +103,17 @@ def estimate_table(rows: Iterable[tuple[Mapping[str, str], Estimate]]) -> pl.Dat
 
 def dot_plot(plot: Axes, estimates: pl.DataFrame, *, contrast: bool = True) -> None:
     """Rows of `name, value, low, high`, one under another. With `contrast`, the first stands out."""
+    clear = {"facecolor": "white", "linewidth": 0, "pad": 0, "alpha": 0.8}  # of any line that runs behind a value
     for position, (value, low, high) in enumerate(estimates.select("value", "low", "high").iter_rows()):
         colour = GREY if position and contrast else PALETTE[0]
         if low is not None and high is not None:
             plot.hlines(position, low, high, color=colour)
         if value is not None:
             plot.plot(value, position, "o", color=colour)
-            plot.annotate(f"{value:.3f}", (value, position), (0, 5), textcoords="offset points", ha="center", size=8)
-    plot.set_yticks(range(estimates.height), [name[:40] for name in estimates["name"]])
+            label = f"{value:.3f}".replace("-", "−")
+            plot.annotate(label, (value, position), (0, 5), textcoords="offset points", ha="center", size=8, bbox=clear)
+    plot.set_yticks(
+        range(estimates.height), [textwrap.fill(name, 40, max_lines=2, placeholder="…") for name in estimates["name"]]
+    )
     plot.set_ylim(estimates.height - 0.5, -0.8)
     plot.locator_params("x", nbins=5)
