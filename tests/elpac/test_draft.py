@@ -61,6 +61,12 @@ def test_a_draft_survives_awkward_names_and_no_identifier_or_groups(table, tmp_p
     assert [source.features[name].direction for name in names.values()] == ["up", "up", "down", "down", "down"]
 
 
+def test_what_never_changes_between_visits_is_no_feature(tmp_path):
+    table = simulate(SimulatedSource(people=200, repeat_visits=1)).table
+    table.with_columns(schooling=pl.col("participant").rank("dense") % 7).write_csv(tmp_path / "c.csv")
+    assert set(drafted(tmp_path / "c.csv").source.features) == set(DESIGN.features)
+
+
 def test_a_table_without_measurements_is_refused(table, tmp_path):
     table.select("participant", "diagnosis", "age").write_csv(tmp_path / "c.csv")
     with pytest.raises(InputError, match="fewer than two columns of measurements"):

@@ -144,6 +144,16 @@ def test_table_one_counts_people_once_and_hides_small_cells():
     assert "rare" not in str(rows)
 
 
+def test_table_one_gives_no_hidden_count_away_by_subtraction():
+    counts = {"0": {"a": 30, "b": 20, "c": 11}, "1": {"a": 20, "b": 16, "c": 3}}
+    people = [(group, kind) for group, kinds in counts.items() for kind, count in kinds.items() for _ in range(count)]
+    cohort = typed(people=100).unique("participant", maintain_order=True)
+    cohort = cohort.hstack(pl.DataFrame(people, ["_heading", "_describe.kind"], orient="row"))
+    rows = [row for row in table_one(Cohort(cohort, DESIGN), cohort["age"]) if row["Measure"].startswith("kind")]
+    hidden = [[row[heading] == "–" for heading in ("All", "Group 0", "Group 1")] for row in rows]
+    assert hidden == [[False, False, False], [False, True, True], [False, True, True]]
+
+
 @pytest.mark.slow
 def test_workers_change_no_result():
     cohort = typed(people=120)

@@ -17,7 +17,8 @@ def cohort_sections(fits: Fits, downloads: Harmonised | None) -> Iterator[Sectio
     cohort = fits.cohort
     text = (
         "Mean (SD) or count (%) at each person's first visit in the cohort, among those measured, before any "
-        f"adjustment. {HIDDEN} hides a cell in which fewer than {FEW_PEOPLE} people are measured, counted or left over."
+        f"adjustment. {HIDDEN} hides a cell in which fewer than {FEW_PEOPLE} people are measured, counted or left "
+        "over, and any that would give such a count away by subtraction."
     )
     yield Section("table1", "Table 1", text, table=table_one(cohort, fits.held_out["stage"]))
     if cohort.attrition is not None:

@@ -15,7 +15,7 @@ def comparisons(data: pl.DataFrame, contrast: bool = True, band: tuple[float, fl
     figure, plots = panels(len(parts), 2, 0.75 + 0.27 * max(part.height for part in parts))
     for plot, part in zip(plots, parts, strict=True):
         dot_plot(plot, part, contrast=contrast)
-        plot.set_title(part["panel"][0], loc="right")
+        plot.set_title(part["panel"][0])
         if band:
             plot.axvspan(*band, color=PALE_GREEN, zorder=0)
     return figure

@@ -20,6 +20,11 @@ def counted(number: int, one: str, many: str = "") -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
+def _groups(design: Design, labels: Iterable[str]) -> str:
+    """A code such as 0 means nothing without its column's name."""
+    return _joined(f"{design.group} = {label}" if label.isdigit() else label for label in labels)
+
+
 def _participants(fits: Fits, protocol: Protocol) -> Iterator[str]:
     visits, simulated = fits.cohort.visits, "simulated " * fits.cohort.simulated
     cohorts = f" from {_joined(visits[COHORT].drop_nulls().unique().sort())}" if COHORT in visits else ""
@@ -62,7 +67,7 @@ def _measures(design: Design) -> Iterator[str]:
     if design.head_sizes:
         yield f"Volumes were adjusted for {_joined(design.head_sizes)} by regression in healthy people."
     adjusted = f"adjusted for {_joined(design.covariates)} and " * bool(design.covariates)
-    reference = f"healthy people ({_joined(design.healthy)})" if design.healthy else "the whole cohort"
+    reference = f"healthy people ({_groups(design, design.healthy)})" if design.healthy else "the whole cohort"
     yield f"All features were {adjusted}standardised to {reference}."
     yield "Every such step was fitted on training people only."
 
@@ -81,7 +86,7 @@ def _model(fits: Fits, settings: ElpacSettings) -> Iterator[str]:
         )
     for groups, end in ((design.healthy, "Early"), (design.endpoints, "Late")):
         if groups:
-            yield f"{end} stages were anchored by {_joined(groups)}."
+            yield f"{end} stages were anchored by {_groups(design, groups)}."
     if structure.order:
         yield f"A soft prior (strength {structure.order_strength:g}) favoured the order {', '.join(structure.order)}."
     if structure.activations == "shared":

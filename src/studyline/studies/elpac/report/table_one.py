@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import polars as pl
 
 from studyline.studies.elpac.data.cohort import COHORT, FEW_PEOPLE, VISIT, Cohort
@@ -34,8 +35,9 @@ def table_one(cohort: Cohort, stages: pl.Series) -> list[dict[str, str]]:
             rows.append({"Measure": label} | {heading: _mean(group[column]) for heading, group in groups.items()})
         else:
             levels = _common(values)
-            for level in levels[-1:] if len(levels) == values.n_unique() == 2 else levels:
-                cells = {heading: _share(group[column], level) for heading, group in groups.items()}
+            levels = levels[-1:] if len(levels) == values.n_unique() == 2 else levels
+            for level, shares in zip(levels, _shares([each[column] for each in groups.values()], levels), strict=True):
+                cells = dict(zip(groups, shares, strict=True))
                 rows.append(
                     {"Measure": f"{label}: {level:g}" if isinstance(level, float) else f"{label}: {level}"} | cells
                 )
@@ -51,7 +53,7 @@ def _groups(people: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
         *keys[:-1], pl.mean("_stage").over(keys[-1]), keys[-1], maintain_order=True
     ).group_by(keys, maintain_order=True):
         if group.height >= FEW_PEOPLE:
-            yield " ".join(map(str, labels)), group
+            yield " ".join(f"Group {each}" if str(each).isdigit() else str(each) for each in labels), group
 
 
 def _common(column: pl.Series, most: int = _MOST_LEVELS) -> list[object]:
@@ -68,7 +70,21 @@ def _mean(column: pl.Series) -> str:
     return f"{mean:,.{places}f} ({sd:,.{places}f})"
 
 
-def _share(column: pl.Series, level: object) -> str:
-    count, known = int((column == level).sum()), column.count()
-    few = 0 < count < FEW_PEOPLE or 0 < known - count < FEW_PEOPLE or known < FEW_PEOPLE
-    return HIDDEN if few else f"{count:,} ({count / known:.0%})"
+def _shares(columns: list[pl.Series], levels: list[object]) -> list[list[str]]:
+    """A row of cells for each level. The first column is everyone's."""
+    counts = np.array([[(column == level).sum() for column in columns] for level in levels]).reshape(-1, len(columns))
+    known = np.array([column.count() for column in columns])
+    hidden = known < FEW_PEOPLE
+    for part in (counts, known - counts):
+        hidden = hidden | ((part > 0) & (part < FEW_PEOPLE))
+    # Rows and columns add up to totals that are shown, so a cell that is hidden alone takes the smallest other with it.
+    lines = [
+        line for line in (*zip(hidden, counts, strict=True), *zip(hidden.T, counts.T, strict=True)) if len(line[0]) > 1
+    ]
+    while alone := next((line for line in lines if line[0].sum() == 1), None):
+        covered, sizes = alone
+        covered[np.where(covered, np.inf, sizes).argmin()] = True
+    return [
+        [HIDDEN if hide else f"{count:,} ({count / total:.0%})" for hide, count, total in zip(*row, known, strict=True)]
+        for row in zip(hidden, counts, strict=True)
+    ]

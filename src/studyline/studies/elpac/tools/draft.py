@@ -34,6 +34,7 @@ _HEALTHY = (
     r"|0|no|false"
 )
 _ENDPOINT = r"dementia|demented|ad|alzheimer.*|impaired|disease|cases?|patients?|severe|yes|true"
+_LEAST_RETURNING = 30
 _FALLING = r"mmse|moca|hippocamp|thickness|albumin"
 
 
@@ -46,6 +47,9 @@ def draft(data: Path, written_as: str, form: TableFormat) -> str:
     group, healthy, endpoints, common = _groups(table, [name for name in columns if name != person])
     covariates = [name for name in columns if re.fullmatch(_COVARIATE, fold_name(name))]
     measures, left_out = _measures(table, [name for name in columns if name not in (person, group, *covariates)])
+    if person and measures.width > 3 and (traits := _traits(table, person, measures)):
+        measures = measures.drop(traits)
+        left_out |= dict.fromkeys(traits, "which is the same at all of a person's visits, so it may be a covariate")
     if measures.width < 3:
         raise InputError(f"{table.name}: fewer than two columns of measurements. Expected one column for each feature.")
 
@@ -134,6 +138,15 @@ def _measures(table: Table, columns: list[str]) -> tuple[pl.DataFrame, dict[str,
     kept = [name for name in numeric if name not in left_out]
     left_out |= dict.fromkeys(kept[MAX_FEATURES:], f"as ELPAC takes {MAX_FEATURES} features")
     return frame.select(ROW, *(frame[name] for name in kept[:MAX_FEATURES])), left_out
+
+
+def _traits(table: Table, person: str, measures: pl.DataFrame) -> list[str]:
+    """Columns such as schooling or a genotype. Taken for features, they would be found again as subtypes."""
+    visits = measures.join(table.select(texts=[person]), on=ROW).drop_nulls(person).drop(ROW).group_by(person)
+    repeated = visits.agg(pl.all().count() > 1).drop(person)
+    changed = visits.agg(pl.all().drop_nulls().n_unique() > 1).drop(person)
+    traits = [name for name in changed.columns if repeated[name].sum() >= _LEAST_RETURNING and not changed[name].any()]
+    return traits if len(traits) < changed.width - 1 else []  # else the rows are copies, which the checks will say
 
 
 def _rising(measures: pl.DataFrame, severity: pl.Series) -> dict[str, bool]:
