@@ -32,5 +32,6 @@ def test_a_draft_scores_the_shipped_weights_and_restricted_instances_are_not_sho
     assert lab.run(pipeline="ours")["metrics"]["cvrp.model.gap_solve"] < 0.5
     assert not any(b"town" in content for content in lab.files("data/ours/report").values())
     assert not (lab.root / "data/ours/report/figures/examples.png").exists()
+    assert "mathdefault" not in (lab.root / "data/ours/report/figures/cost.svg").read_text()
     lab.tiny.corrupt_inputs(lab.root)
     assert "town" not in str(lab.run(pipeline="ours", status=2))

@@ -7,7 +7,7 @@ from typing import get_args
 
 import polars as pl
 
-from studyline.evidence.figures import GREY, house_style, panels
+from studyline.evidence.figures import GREY, house_style, panels, plain_log_ticks
 from studyline.evidence.provenance import Provenance
 from studyline.evidence.report import Section, write_report
 from studyline.evidence.results import Results
@@ -112,14 +112,15 @@ def _cost(solver: Solver, problems: list[Problem]) -> Iterator[Section]:
     if "tsp" in problems:
         plot.plot(_PAPER_SECONDS / 3600, _PAPER_GAP, "*", color=GREY, markersize=10, label="The authors' TSP-50")
     plot.set(xscale="log", yscale="log", xlabel="training, CPU hours", ylabel="gap without search, %")
-    plot.yaxis.set_major_formatter("{x:g}")
-    plot.xaxis.set_major_formatter("{x:g}")
+    for axis in "xy":
+        plain_log_ticks(plot, axis, sparse="tsp" in problems)  # the authors' point lies decades away
     plot.legend()
     text = (
         "After each epoch, earlier stretches included. The learning rate falls at the end of a stretch, so a shorter "
-        "training would do better than the middle of a curve. The authors' gap is from an earlier manuscript, and its "
-        "cost is an estimate of their schedule on one CPU core."
+        "training would do better than the middle of a curve."
     )
+    if "tsp" in problems:
+        text += " The authors' gap is from an earlier manuscript, and its cost is an estimate for one CPU core."
     yield Section("cost", "Gap against training cost", text, figure, data)
 
 
@@ -139,7 +140,7 @@ def _data(training: Sets, tests: Sets, settings: EdiscoSettings) -> Section:
                 }
             )
     text = (
-        "Ours are those of our own search, from which PyVRP started and which it did not shorten. Neither is proven "
-        "optimal, so a gap to them understates the true one, and can be negative."
+        "Gaps are measured from reference solutions: those given with the files, or else PyVRP's, or ours where PyVRP "
+        "could not shorten what our search found. One that is not optimal understates a gap, and can make it negative."
     )
     return Section("data", "The instances", text, table=table)
