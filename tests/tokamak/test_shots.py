@@ -205,6 +205,13 @@ def write_hdf5(folder, differences=True):
     return states, actuators
 
 
+def test_a_draft_of_few_shots_holds_out_enough_of_them(tmp_path):
+    rows = [(180_000 + shot, step / 50, shot + step, step, step % 3) for shot in range(24) for step in range(20)]
+    pl.DataFrame(rows, ["shot", "time", "te_0", "te_0.5", "pinj"], orient="row").write_csv(path := tmp_path / "a.csv")
+    drafted = parse(TokamakSettings, parse_yaml(draft_pipeline(path, str(path), {}), "draft"), "draft")
+    assert load_shots(drafted.shots, drafted.split, False, pytest.fail).shots("test").height >= 5
+
+
 def test_the_hdf5_layout_holds_differences_after_five_dirty_steps(tmp_path):
     states, actuators = write_hdf5(tmp_path)
     drafted = parse(TokamakSettings, parse_yaml(draft_pipeline(tmp_path, str(tmp_path), {}), "draft"), "draft")

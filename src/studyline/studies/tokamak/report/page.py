@@ -22,6 +22,7 @@ from studyline.studies.tokamak.method.task import Task
 from studyline.studies.tokamak.settings import Simulated, TokamakSettings
 
 _COLOURS = {WHOLE: PALETTE[0], "pi": PALETTE[1], "neither": GREY}
+_LEGEND = {**ARMS, "neither": "Without context and converter"}
 _MOST_ACTUATORS = 6
 
 
@@ -36,13 +37,14 @@ def write(
 ) -> None:
     task, where, layout = Task.of(discharges, settings.control), places(settings.shots), discharges.layout
     summary = (
-        f"It controls {settings.control.target}, learnt from {discharges.shots('training').height:,} "
+        f"A controller of {settings.control.target}, learnt from {discharges.shots('training').height:,} "
         f"{described(settings.shots)}. "
         f"It commands {', '.join(map(str, layout.actuators))} from {len(layout.realtime)} channels. "
-        f"{scores.forecasts.height} held-out shots were run again {where[PLANT]}. It has met no real machine."
+        f"{scores.forecasts.height} held-out shots were run again {where[PLANT]}. It has met no real machine. "
+        "Signals, errors and times are in the shots' own units."
     )
     headline = {
-        f"{WHOLE}.{PLANT}": f"profile error {where[PLANT]}",
+        f"{WHOLE}.{PLANT}": f"RMS error of {settings.control.target} {where[PLANT]}",
         f"pi.{PLANT}": "with tuned PI",
         f"neither.{PLANT}": "without context and converter",
         f"{WHOLE}.gap": "times its error in the model of its training",
@@ -53,8 +55,8 @@ def write(
         PLANT: ("A test shot", "The first one, whatever came of it. The controllers take over at the dotted line."),
         WEAKENED: (
             "With a weakened actuator",
-            f"The last one. After the dotted line, only {settings.comparison.remaining:.0%} of {weak} arrives, and no "
-            "controller is told.",
+            f"The last test shot. After the dotted line, only {settings.comparison.remaining:.0%} of {weak} "
+            "arrives, and no controller is told.",
         ),
     }
     with house_style():
@@ -86,14 +88,14 @@ def _shot(discharges: Discharges, task: Task, scores: Scores, place: str, title:
             plot.plot(times, values, **style)
             plot.set(title=name, xlabel="time")
             table.append(pl.DataFrame({"arm": arm, "signal": name, "time": times, "value": values}))
-        profile.plot(radii, profiles[-1], marker=".", label=ARMS[arm], **style)
+        profile.plot(radii, profiles[-1], marker=".", label=_LEGEND[arm], **style)
     for plot, each in zip(plots, shown, strict=False):
         plot.plot(times[control.lead_in :], targets[control.lead_in :, each], "k--", linewidth=1, zorder=5)
     for plot in timed:
         plot.axvline(layout.step * (control.lead_in + control.hold * (place == WEAKENED)), color=GREY, linestyle=":")
     profile.plot(radii, targets[-1], "k--", linewidth=1, label="Target", zorder=5)
     profile.set(title=f"{control.target} at the end", xlabel="radius, or component")
-    profile.legend(fontsize=7)
+    figure.legend(loc="outside upper center", ncols=len(_COLOURS) + 1)
     return Section(f"shot_{place}", title, text, figure, pl.concat(table))
 
 
@@ -177,7 +179,8 @@ def _data(discharges: Discharges, task: Task) -> Section:
 def _training(curves: dict[str, list[float]]) -> Section:
     figure, plots = panels(len(curves), 4, 1.6)
     for plot, (name, losses) in zip(plots, curves.items(), strict=True):
-        plot.plot(range(1, len(losses) + 1), losses)
+        plot.plot(range(1, len(losses) + 1), losses, marker=".")
+        plot.locator_params("x", integer=True, min_n_ticks=1, nbins=4)
         plot.set(title=name.capitalize(), xlabel=f"epoch, of up to {EPOCH} steps")
     data = pl.DataFrame([{"stage": name, "loss": loss} for name, losses in curves.items() for loss in losses])
     return Section("training", "Training", "The losses, in the order of training.", figure, data)

@@ -1,12 +1,15 @@
 """A pipeline for a user's shots, with each signal's role guessed from its name."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 from studyline.errors import InputError, listing
+from studyline.evidence.splits import drawn_parts
 from studyline.settings import parse
 from studyline.sources.settings import TableFormat
 from studyline.sources.shots import known_inputs, read_shots
+from studyline.studies.tokamak.settings import Split
 from studyline.yaml_files import key_lines
 
 _ACTUATOR = re.compile(r"[pt]_?inj|gas.*|ec(r)?h.*|p_?(nbi|ec|ic|lh).*|(nbi|beam)_?(power|torque).*|power_.*", re.I)
@@ -41,4 +44,15 @@ shots:    # {len(shots):,} found. The roles are guessed from the names. Check th
 control:
 {key_lines({"target": state[0]}, 2)}    # or any other signal of the state
   # limits: {{pinj: {{low: 0, high: 12, rate: 50}}}}    # by default, what the training shots reached
-"""
+{_split(list(shots))}"""
+
+
+def _split(shots: list[str]) -> str:
+    """Of few shots, the usual shares may hold out too few to tune on, or to give an interval."""
+    usual = Split()
+    for validation, test in ((usual.validation, usual.test), (0.2, 0.2), (0.2, 0.3), (0.3, 0.3)):
+        counts = Counter(drawn_parts(shots, validation, test))
+        if counts["test"] >= 5 and counts["validation"] >= 2 and counts["training"] >= len(shots) / 3:
+            break
+    sizes = ", ".join(f"{counts[part]:,} {part}" for part in ("training", "validation", "test"))
+    return f"split: {{validation: {validation}, test: {test}}}    # shots: {sizes}\n"
