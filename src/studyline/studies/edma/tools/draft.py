@@ -31,5 +31,5 @@ judging:
 reading:
   model: {reader}
   words: 500
-controls: {{arms: [random, retrieval]}}    # remove this line for every claim
+controls: {{arms: [lowest, random, retrieval]}}    # remove this line for every claim
 """
