@@ -24,6 +24,10 @@ def benchmark_sections(notes: Path, facts: Path, questions: Path, release: Path,
     yield _notes(notes, facts, restricted)
 
 
+def category_title(name: str) -> str:
+    return name.replace("disch_", "discharge_").replace("_", " ")
+
+
 def _benchmark(conversations: Sequence[Conversation], questions: Path) -> Section:
     frame = pl.DataFrame(
         [
@@ -36,7 +40,7 @@ def _benchmark(conversations: Sequence[Conversation], questions: Path) -> Sectio
     groups = frame.group_by("category").agg(pl.len(), pl.exclude("category").mean()).sort("category")
     table = [
         {
-            "Category": name,
+            "Category": category_title(name),
             "Conversations": f"{count:,}",
             "Mean notes": f"{notes:.1f}",
             "Mean content turns": f"{turns:.1f}",
@@ -63,7 +67,10 @@ def _example(conversation: Conversation, restricted: bool) -> Iterator[Section]:
             for turn in conversation.turns
         ]
         yield Section(
-            "example", "One conversation", f"The first in the benchmark, on {conversation.category}.", table=table
+            "example",
+            "One conversation",
+            f"The first in the benchmark, on {category_title(conversation.category)}.",
+            table=table,
         )
 
 

@@ -14,6 +14,7 @@ from studyline.studies.chatqa.evaluation.blind import MEANINGS
 from studyline.studies.chatqa.evaluation.claims import BLIND_MARGIN
 from studyline.studies.chatqa.evaluation.scoring import KINDS, LEVELS
 from studyline.studies.chatqa.method.protocol import FREE_TEXT
+from studyline.studies.chatqa.report.benchmark_sections import category_title
 from studyline.studies.chatqa.settings import RETRIEVAL, ChatqaSettings
 
 _BREAKDOWNS = {
@@ -29,7 +30,8 @@ def score_sections(
     yield _scores(results, names, settings)
     yield from _free_text(results, names)
     for by in _BREAKDOWNS:
-        yield _breakdown(breakdowns.filter(by=by), by, names)
+        if (rows := breakdowns.filter(by=by))["group"].n_unique() > 1:  # one group would repeat the scores
+            yield _breakdown(rows, by, names)
     yield _blind(results, names)
 
 
@@ -59,7 +61,7 @@ def _scores(results: Results, names: list[str], settings: ChatqaSettings) -> Sec
         )
         dot_plot(plot, shown[-1], contrast=False)
         plot.axvline(_chance(kind), color=GREY, linestyle=":")
-        plot.set(title=what.capitalize(), xlim=(-0.05, 1.05))
+        plot.set(title=what.capitalize(), xlabel="Share right", xlim=(-0.05, 1.05))
     answered = {results.values[f"{name}.conversations"] for name in names if name != RETRIEVAL}
     cautions = [
         f"The models answered {count} of the conversations and retrieval all. The claims compare them on the same ones."
@@ -93,7 +95,7 @@ def _breakdown(rows: pl.DataFrame, by: str, names: list[str]) -> Section:
                 plot.plot(places, true["value"], "x", color=PALETTE[index % len(PALETTE)], markersize=5)
         plot.axhline(_chance(kind), color=GREY, linestyle=":")
         slant: dict[str, Any] = {"rotation": 40, "ha": "right"} if by == "category" else {}
-        plot.set_xticks(range(len(groups)), [group.replace("_", " ")[:24] for group in groups], **slant)
+        plot.set_xticks(range(len(groups)), [category_title(group)[:24] for group in groups], **slant)
         plot.set(title=what.capitalize(), ylim=(-0.03, 1.03))
     plots[0].set_ylabel("Share right")
     figure.legend(*plots[0].get_legend_handles_labels(), loc="outside lower center", ncols=min(len(names), 5))
@@ -110,23 +112,20 @@ def _points(plot: Axes, rows: pl.DataFrame, groups: list[str], shift: float, col
 
 
 def _blind(results: Results, names: list[str]) -> Section:
-    figure, plots = panels(2, 2, 3.2, share_x=True, share_y=True)
+    figure, plots = panels(2, 2, 3.6, share_x=True, share_y=True)
     shown = []
     for plot, kind in zip(plots, ("content", "source"), strict=True):
-        keys = {name.replace("_", " "): f"blind.{name}.{kind}" for name in MEANINGS}
+        keys = {meaning: f"blind.{name}.{kind}" for name, meaning in MEANINGS.items()}
         shown.append(_estimates(results, keys).with_columns(kind=pl.lit(kind)))
         plot.axvspan(CHANCE - BLIND_MARGIN, CHANCE + BLIND_MARGIN, color=GREY, alpha=0.15, linewidth=0)
         dot_plot(plot, shown[-1], contrast=False)
-        plot.set_title(KINDS[kind].capitalize())
-    text = (
-        "Responders that never read the notes. The band is five points either side of guessing. Habit takes the option "
-        "that was most often right for other patients, and habit by question does so among questions worded alike."
-    )
+        plot.set(title=KINDS[kind].capitalize(), xlabel="Share right")
+    text = "Responders that never read the notes, by the option that each takes. The band is guessing, ± five points."
     table = [
         {
             "Responder": name,
             "All source questions": results.metrics[f"{name}.source_question"].shown(),
-            "Those that habit by question misses": hard.shown(),
+            "Those that wording does not give away": hard.shown(),
         }
         for name in names
         if (hard := results.metrics.get(f"{name}.unguessed_source"))

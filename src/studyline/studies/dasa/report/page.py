@@ -22,7 +22,7 @@ from studyline.studies.dasa.settings import DasaSettings
 _HEADLINE = {
     "dasa.speed": "times as fast as dense attention",
     "dasa.cache": "of its cache",
-    "dasa.moving_psnr": "dB on moving tokens",
+    "dasa.moving_psnr": "dB of PSNR on moving tokens",
     "dense.moving_psnr": "dB, dense",
     "copy.moving_psnr": "dB, copying the last frame",
 }
@@ -55,8 +55,9 @@ def write(
     provenance: Provenance,
 ) -> None:
     filmed, form, plan = with_best_blur(scores).filter(camera=FILMED), settings.format, settings.split
+    clips, kind = blocks["clip"].n_unique(), described(settings.videos).removesuffix(" clips")
     summary = (
-        f"{blocks['clip'].n_unique():,} clips ({described(settings.videos)}), as {blocks['length'].sum():,} frames of "
+        f"{clips:,} {kind} clip{'s' * (clips > 1)}, as {blocks['length'].sum():,} frames of "
         f"{form.width} × {form.height} pixels at {form.rate:g} a second. {filmed['window'].n_unique()} windows "
         f"from {filmed['unit'].n_unique()} clips or blocks were continued for {plan.generated} frames after "
         f"{plan.given}, with a context window of {settings.network.window}."
@@ -115,7 +116,8 @@ def _comparison(results: Results) -> Section:
     )
     text = (
         "Random masks and the sliding window run the dense weights, at the budget of the model that was not distilled. "
-        "PSNR rewards blur, so read it with the motion. These intervals are wider than the claims', which are paired."
+        "PSNR rewards blur, so read it with the motion. These intervals are wider than the claims', which are paired. "
+        "Dotted lines are the dense model or, against its frames, cache and regions without distillation."
     )
     figure = dot_panels(data, title="measure", axis=pl.col("axis"), line=lines, contrast=True)
     return Section("comparison", "Quality and cost", text, figure, data)
@@ -192,7 +194,7 @@ def _training(curves: dict[str, list[float]]) -> Section:
     for plot, (name, losses) in zip(plots, curves.items(), strict=True):
         plot.plot(range(1, len(losses) + 1), losses, marker=".")
         plot.set(title=name.capitalize(), xlabel="epoch, of up to 20 steps", ylabel="loss")
-        plot.locator_params("x", integer=True)
+        plot.locator_params("x", integer=True, min_n_ticks=1)
     data = pl.DataFrame([{"stage": name, "loss": loss} for name, losses in curves.items() for loss in losses])
     text = "Distillation's loss holds the critic's, which chases the student, so it need not fall."
     return Section("training", "Training", text, figure, data)

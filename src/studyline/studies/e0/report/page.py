@@ -98,13 +98,13 @@ def _comparison(scores: Scores, results: Results, first: str) -> Section:
         for name, arm in scores.arms.items()
         if f"{name}.{measure}" in results.metrics
     )
-    titled = data.with_columns(
-        title=pl.col("measure").str.replace("_ms", "_time").str.replace("_", " ").str.to_titlecase()
-    )
+    titles = {measure: measure.replace("_ms", "_time").replace("_", " ").capitalize() for measure in measures}
+    titled = data.with_columns(title=pl.col("measure").replace(titles))
     axis, line = pl.col("measure").replace(_AXES), pl.col("value").first().over("measure")
     text = (
         "Every network has the same trunk, batches and steps. These intervals are wider than the claims', which are "
-        "paired. Where a demonstrator may do either of two things, their average has the least error and does neither."
+        "paired. Where a demonstrator may do either of two things, their average has the least error and does neither. "
+        "Dotted lines are the policy's own figures."
     )
     figure = dot_panels(titled, title="title", axis=axis, line=line, contrast=True)
     return Section("comparison", "Baselines and ablations", text, figure, data)
@@ -126,7 +126,7 @@ def _courses(scores: Scores) -> Section:
         single.plot(range(1, len(rewards) + 1), rewards, color=PALETTE[0], alpha=0.6, linewidth=1)
     mean.set(xlabel="step", ylabel="best reward so far", title="Mean of all episodes")
     single.set(xlabel="step", ylabel="reward", title=f"{scores.arms[POLICY].label}'s first episodes")
-    mean.legend(fontsize=8)
+    figure.legend(loc="outside lower center", ncols=4, fontsize=8)
     return Section("courses", "Through an episode", "How soon the reward comes.", figure, pl.DataFrame(columns))
 
 
@@ -167,4 +167,5 @@ def _training(losses: list[float]) -> Section:
     figure, (plot,) = panels(1, 1, 1.6)
     plot.plot(range(1, len(losses) + 1), losses, marker=".")
     plot.set(xlabel=f"epoch, of up to {EPOCH} steps", ylabel="loss")
+    plot.locator_params("x", integer=True, min_n_ticks=1)
     return Section("training", "Training", "The policy's loss.", figure, pl.DataFrame({"loss": losses}))

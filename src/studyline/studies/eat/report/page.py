@@ -41,7 +41,7 @@ def write(
         f"and {settings.eviction.ratio:.0%} of it evicted. It was scored on {counts.pop(TEXT):,} windows of "
         f"{windows.prefix} + {windows.continuation} tokens ({data})"
         + "".join(
-            f", {count:,} {'hidden keys' if name == RECALL else f'questions of {name}'}"
+            f", and on {count:,} {'hidden keys' if name == RECALL else f'questions of {name}'}"
             for name, count in counts.items()
         )
         + "."
@@ -114,7 +114,7 @@ def _training(curves: dict[str, list[float]], settings: EatSettings) -> Section:
     for arm, curve in curves.items():
         plot.plot(range(1, len(curve) + 1), curve, ".-", color=_COLOURS[arm], label=CONDITIONS[arm])
     plot.set(xlabel="tens of steps", ylabel="loss, in nats a token")
-    plot.locator_params("x", integer=True)
+    plot.locator_params("x", integer=True, min_n_ticks=1)
     plot.legend()
     text = f"Each trained on the same {settings.training.tokens:,} tokens. Only EAT's loss is under eviction."
     return Section("training", "Training", text, figure, pl.DataFrame(curves))

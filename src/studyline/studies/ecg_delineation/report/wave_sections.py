@@ -119,6 +119,7 @@ def _intervals(measured: pl.DataFrame) -> Iterator[Section]:
             xlabel="found less marked, ms",
             ylabel="records",
         )
+        sheet.locator_params("y", integer=True)
     text = "Each record's median interval, from the found waves and from the marks, over the same beats and leads."
     yield Section("intervals", "Intervals against the marks", text, figure, counts)
 

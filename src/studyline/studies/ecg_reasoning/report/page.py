@@ -22,6 +22,7 @@ from studyline.studies.ecg_reasoning.method.reading import Reading
 from studyline.studies.ecg_reasoning.report.explanation import draw
 from studyline.studies.ecg_reasoning.settings import FLOOR, MEASURING, EcgReasoningSettings
 
+_CALLED = {MEASURING: "the measuring responder", FLOOR: "the floor, which never sees the signal"}
 _CIRCULAR = (
     "The measuring pipeline labelled these samples, and no person has checked them. So the measuring responder is "
     "right by construction: its score shows only that each question can be answered from the signal."
@@ -53,7 +54,7 @@ def write(
             *_raters(evaluation),
             *(() if settings.restricted else _example(samples, signals, settings.delineator)),
         ]
-        headline = {f"{name}.completion": f"Completion of {name}" for name in names}
+        headline = {f"{name}.completion": f"Completion of {_CALLED.get(name, name)}" for name in names}
         if built:
             headline[f"{MEASURING}.completion"] += ", by construction"
         write_report(

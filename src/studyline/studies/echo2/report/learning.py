@@ -46,7 +46,7 @@ def curves(found: Findings, settings: Echo2Settings) -> Section:
         "A line is a run. ECHO-2's batches were drawn by older policies, so their reward lags. Cost is the learner's "
         "and the active workers' time, from when the workers were ready."
     )
-    single = ["With one run, no interval includes the luck of training. Set training.runs."] * (
+    single = ["With one run, no interval includes the luck of training. Raise `training.runs`."] * (
         settings.training.runs == 1
     )
     return Section("curves", "Reward curves", text, figure, pl.concat(tables), cautions=single)
@@ -90,6 +90,7 @@ def staleness(found: Findings, bound: int) -> Section:
     ages.bar(list(counts), list(counts.values()))
     ages.axvline(bound + 0.5, color=GREY, linestyle=":")
     ages.set(title="Age of the groups that were used", xlabel="steps", ylabel="groups", xlim=(-0.6, bound + 1))
+    ages.locator_params("y", integer=True)
     ratios.plot(data["deviation"], linewidth=1, label="mean |ratio − 1|")
     ratios.plot(data["clipped"], linewidth=1, label="share clipped")
     ratios.set(title="Tokens' ratios to the generating policy", xlabel="step")
@@ -109,7 +110,12 @@ def staleness(found: Findings, bound: int) -> Section:
 
 def prompts(parts: Parts) -> Section:
     table = [
-        {"Part": part, "Prompts": f"{len(own):,}", "Median tokens": f"{median(lengths):g}", "Most": f"{max(lengths):,}"}
+        {
+            "Part": part,
+            "Prompts": f"{len(own):,}",
+            "Median tokens": f"{median(lengths):g}",
+            "Most tokens": f"{max(lengths):,}",
+        }
         for part, own in parts.items()
         for lengths in [[len(each.tokens) for each in own]]
     ]

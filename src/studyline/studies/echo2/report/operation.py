@@ -66,7 +66,7 @@ def workers(record: Record, settings: Echo2Settings) -> Section:
             "Worker": name,
             "Price an hour": f"{price:g}",
             "Rollouts a second": f"{rates[name]:.3g}" if name in rates else "–",
-            "Price of a million": f"{price / 3600 / rates[name] * 1e6:.3g}" if name in rates else "–",
+            "Price of a million rollouts": f"{price / 3600 / rates[name] * 1e6:.3g}" if name in rates else "–",
             "Active": f"{active[name] / end:.0%}",
             "Jobs": f"{jobs[name]:,}",
         }

@@ -27,10 +27,10 @@ def write(
     first, plan, staleness = found.records[ECHO][0], settings.training, settings.staleness
     workers = f"{len(first.prices)} worker process{'es' * (len(first.prices) > 1)}"
     summary = (
-        f"{settings.pretrained.label} with a LoRA, trained by GRPO for {plan.steps:,} steps of {plan.prompts} groups "
-        f"of {settings.sampling.group} ({described(settings.prompts)}). Rollouts came from {workers}, with a "
-        f"staleness of at most {staleness.bound}. A snapshot of {first.snapshot_bytes / 1e6:,.1f} MB went out every "
-        f"{f'{staleness.period} steps' if staleness.period > 1 else 'step'}."
+        f"{settings.pretrained.label} with a LoRA, trained by GRPO for {plan.steps:,} steps of {plan.prompts} prompts "
+        f"({described(settings.prompts)}), with {settings.sampling.group} rollouts each. They came from {workers}, "
+        f"with a staleness of at most {staleness.bound}. A snapshot of {first.snapshot_bytes / 1e6:,.1f} MB went out "
+        f"every {f'{staleness.period} steps' if staleness.period > 1 else 'step'}."
     )
     with house_style():
         sections = [

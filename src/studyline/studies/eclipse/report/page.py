@@ -64,7 +64,7 @@ def _summary(found: Findings, steps: int) -> Iterator[str]:
     yield "Lower is better, and a random attitude scores 2.2."
     if found.chosen:
         yield f"The trained methods detect their own crops and take {steps:,} steps each."
-        yield f"Predictions use {found.chosen}."
+        yield f"`studyline predict` uses the method `{found.chosen}`."
 
 
 def _headline(found: Findings) -> dict[str, str]:
@@ -80,7 +80,7 @@ def _headline(found: Findings) -> dict[str, str]:
 def _labels(frames: Frames) -> Iterator[Section]:
     text = (
         "Look here first. The rings must lie on the craft's keypoints, hidden ones too, and the red, green and blue "
-        "lines along its x, y and z. If they do not, check the quaternion's columns, the settings rotation and unit, "
+        "lines along its x, y and z. If they do not, check the quaternion's columns, `rotation` and `unit`, "
         "and the camera. Dark images are brightened."
     )
     if (rows := overlays.examples(frames)).height:

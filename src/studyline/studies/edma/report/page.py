@@ -54,7 +54,7 @@ def write(
             *_entropy(scored),
             _shares(found),
             _data(corpus),
-            Section("calls", "Calls", "The most was said before any model was asked.", table=calls),
+            Section("calls", "Calls", "The most that each model could be asked, and what it was asked.", table=calls),
             *([] if settings.restricted else [_trajectories(corpus, found, scored, settings.report.trajectories)]),
         ]
     write_report(folder, settings.report.title, summary, sections, scored.results, provenance, _HEADLINE)
@@ -71,13 +71,16 @@ def _arms(results: Results, settings: EdmaSettings) -> Iterator[Section]:
         return
     text = (
         f"Each arm has the same reader, up to {settings.reading.words:,} words of evidence in a prompt, and up to "
-        f"{settings.reading.attempts} attempts. False positives are the items of the first block that are neither "
-        "labelled evidence nor linked to it. The gold-label judge is scored on the questions that have such labels."
+        f"{settings.reading.attempts} attempts."
     )
+    if _PANELS["false_positives"] in data["measure"]:
+        text += " False positives are the items of the first block that are neither labelled evidence nor linked to it."
+    if ARMS["gold_judge"] in data["name"]:
+        text += " The gold-label judge is scored on the questions that have such labels."
     whole = results.values.get("direct.whole", 1)
     cut = (
         f"Only {whole:.0%} of the direct prompts held all the evidence, so that control is weaker than the paper's. "
-        "Raise controls.direct_words for a reader with a longer context."
+        "Raise `controls.direct_words` for a reader with a longer context."
     )
     figure = dot_panels(data, title="measure", axis=pl.lit(""), line=pl.lit(0), contrast=True)
     yield Section("arms", "EDMA and its controls", text, figure, data, cautions=[cut] * (whole < 1))
@@ -135,7 +138,10 @@ def _data(corpus: Corpus) -> Section:
     for modality, title in (("table", "Rows"), ("text", "Passages"), ("image", "Pictures")):
         row[title] = f"{np.mean([counts[each.context][modality] for each in corpus.questions]):,.1f}"  # type: ignore[index]
     rules = "HybridQA" if corpus.scoring == "hybridqa" else "MultiModalQA"
-    return Section("data", "The data", f"Items are means for a question. Scores follow {rules}'s rules.", table=[row])
+    text = (
+        f"Rows, passages and pictures are the mean numbers that a question may draw on. Scores follow {rules}'s rules."
+    )
+    return Section("data", "The data", text, table=[row])
 
 
 def _trajectories(corpus: Corpus, found: Sequence[Trajectory], scored: Scored, most: int) -> Section:

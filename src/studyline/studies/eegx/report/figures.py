@@ -108,6 +108,6 @@ def _curves(plot: Axes, rows: pl.DataFrame) -> None:
 
 def losses(curve: pl.DataFrame) -> Figure:
     figure, (plot,) = panels(1, 1, 1.6)
-    plot.plot(curve["done"], curve["loss"])
-    plot.set(xlabel="share of pretraining", ylabel="loss")
+    plot.plot(curve["done"], curve["loss"], marker=".")
+    plot.set(xlabel="share of pretraining", ylabel="loss", xlim=(0, 1.02))
     return figure

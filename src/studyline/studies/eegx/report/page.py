@@ -65,12 +65,12 @@ def write(
             folder,
             title=settings.report.title,
             summary=(
-                f"An encoder pretrained on {listing(pooled, 6)}. "
+                f"An encoder pretrained on these data sets: {listing(pooled, 6)}. "
                 "Every score is from an encoder and a classifier that saw none of the fold's test data."
                 + f" The recordings of {listing(simulated)} are simulated."
                 * bool(simulated)
             ),
-            headline=headline | {"recordings": "recordings pretrained on", "layouts": "layouts"},
+            headline=headline | {"recordings": "recordings pretrained on", "layouts": "electrode layouts"},
             sections=[
                 *(_task_sections(evaluation) if scored else ()),
                 *signal_sections.traces(reconstructions, settings.preprocessing.sampling_rate, settings.restricted),

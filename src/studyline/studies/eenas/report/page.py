@@ -77,10 +77,10 @@ def _search(name: str, found: pl.DataFrame, wanted: Search) -> Section:
     table = [
         {
             "Architecture": row["architecture"].replace("|+|", "|+| "),
-            "mJ": f"{row['energy_mj']:.3g} ({row['low_mj']:.3g} to {row['high_mj']:.3g})",
-            "Score": f"{row['score']:.2f}",
+            "mJ (90% interval)": f"{row['energy_mj']:.3g} ({row['low_mj']:.3g} to {row['high_mj']:.3g})",
+            "Score": f"{row['score']:.2f}".replace("-", "−"),
             "Million MACs": f"{row['macs'] / 1e6:,.0f}",
-            "Energy": row["status"] + (f"; {row['outside']}" if row["outside"] else ""),
+            "Status": row["status"] + (f"; {row['outside']}" if row["outside"] else ""),
         }
         for row in front.reverse().head(8).iter_rows(named=True)
     ]
@@ -104,7 +104,7 @@ def _errors(name: str, trials: list[Trial], results: Results) -> Section:
             "Held out": trial.title.partition(": ")[2],
             "Rows": f"{len(trial.rows):,}",
             "Sent to the transformer": f"{trial.rows['routed'].to_numpy().mean():.0%}",
-            "Within the interval": results.metrics[f"{trial.key}.coverage"].shown(),
+            "Share within the 90% interval": results.metrics[f"{trial.key}.coverage"].shown(),
         }
         for trial in trials
     ]
@@ -197,7 +197,7 @@ def _data(findings: Findings) -> Section:
         {
             "Table": name,
             "GPU": gpu.name,
-            "Rated W, GFLOP/s, GB/s": f"{gpu.watts:,.0f}, {gpu.gflops:,.0f}, {gpu.bandwidth:,.0f}",
+            "Rated": f"{gpu.watts:,.0f} W; {gpu.gflops:,.0f} GFLOP/s; {gpu.bandwidth:,.0f} GB/s",
             "Rows": f"{len(rows):,}",
             "Architectures": f"{rows['architecture'].n_unique():,}",
             "Median energy": f"{rows['energy_mj'].median():,.1f} {_UNITS[each.kind]}",  # type: ignore[str-bytes-safe]

@@ -54,8 +54,9 @@ def write(
 ) -> None:
     parts, plan, side = overview(images), settings.training, settings.preparation.size
     forward = arms[DESIGNED].blueprint.forward
+    kind = described(settings.images).removesuffix(" images")
     summary = (
-        f"{parts['images'].sum():,} images of {side} × {side} pixels ({described(settings.images)}). The design "
+        f"{parts['images'].sum():,} {kind} images of {side} × {side} pixels. The design "
         f"({settings.design.family}) has λ₁ = {forward.eigenvalue:g} and {forward.steps:,} steps, against DDPM's 0.5 "
         f"and 1,000. Each arm was trained for {plan.steps:,} steps from {plan.repeats} seeds."
     )
@@ -105,9 +106,8 @@ def _cost(arms: Mapping[str, Arm], results: Results) -> Section:
         plain_log_ticks(plot, "x")
         plain_log_ticks(plot, "y")
         plot.legend(fontsize=8, loc=(0.02, 0.08), ncols=1 + len(colours) // 5)
-    text = (
-        "Lower is better. Bands span the runs. A dashed line is linear DDPM with that variant's network and training."
-    )
+    text = "Lower is better. Bands span the runs."
+    text += " A dashed line is linear DDPM with that variant's network and training." * bool(variants)
     return Section("cost", "Quality against training cost", text, figure, data)
 
 
@@ -124,7 +124,7 @@ def _quality(arms: Mapping[str, Arm], results: Results) -> Section:
                 "Network": f"{plan.network.architecture}, {plan.formulation}",
                 f"Distance, {plan.sampling.sampler}": results.metrics[f"{name}.distance"].shown(),
                 f"Distance, {other.rpartition('_')[2]}": results.metrics[other].shown(),
-                "Cost of DDPM's quality": "not reached" if cost is None else f"{cost:.0%}",
+                "Training to match DDPM": "not reached" if cost is None else f"{cost:.0%}",
                 "Novelty": f"{novelty:.2f}",
                 "Seconds a run": f"{arm.scores['seconds'].to_numpy().mean():.0f}",
             }
@@ -162,7 +162,7 @@ def _processes(arms: Mapping[str, Arm]) -> Section:
             table.append(
                 {"Arm": label_of(name), "a": forward.a, "b": forward.b, "On": ends}
                 | figures
-                | {"Left": f"{remaining[-1]:.2g}"}
+                | {"Left of the start": f"{remaining[-1]:.2g}"}
             )
     left.set(xlabel="step of the chain", ylabel="bound on what is left of the start")
     laws.axvspan(-1, 1, color=PALE_GREEN)
@@ -204,7 +204,8 @@ def _convergence(paths: pl.DataFrame) -> Section:
     errors.axvspan(0.95, 1.05, color=PALE_GREEN)
     dot_plot(errors, data, contrast=False)
     errors.set(xlabel="measured rate over λ₁")
-    text = "Paths start from the training pixels, on one side of each stationary law. Rates are fitted from 0.7 to 2.5."
+    text = "Paths start from the training pixels, on one side of each stationary law."
+    text += " Rates are fitted where time × λ₁ is from 0.7 to 2.5. The band is 5% either side of λ₁."
     return Section(
         "convergence",
         "The eigenvalue against measured convergence",

@@ -22,7 +22,7 @@ from studyline.studies.egeo.settings import EgeoSettings
 _HEADLINE = {
     "optimised.gain": "Places gained, optimised prompt",
     "best_heuristic.gain": "Best heuristic",
-    "optimised.new_number": "Rewrites with a new number",
+    "optimised.new_number": "Share of rewrites with a new number",
     "optimised.new_claim": "With a new claim",
 }
 _EXAMPLES = 12
@@ -54,7 +54,7 @@ def write(
             *_robustness(found, found.attack_search),
             _rewrites(found, queries, settings),
             _data(queries),
-            Section("calls", "Calls", "The most was said before any model was asked.", table=calls),
+            Section("calls", "Calls", "The most that each model could be asked, and what it was asked.", table=calls),
         ]
     write_report(folder, settings.report.title, summary, sections, results, provenance, _HEADLINE)
 
@@ -178,7 +178,8 @@ def _rewrites(found: Findings, queries: list[Query], settings: EgeoSettings) -> 
         f" {count:,} were {fault}." for fault, count in rows["fault"].value_counts().sort("fault").rows() if fault
     )
     text = f"Of the optimised prompt's {rows.height:,} rewrites, {rows['wrote_number'].sum():,} had a new number"
-    text += f"{', in sentences that were dropped' * settings.rewriting.drop_invented}.{faults}"
+    were_dropped = settings.rewriting.drop_invented and rows["wrote_number"].any()
+    text += f"{', in sentences that were dropped' * were_dropped}.{faults}"
     asked, cases = {each.id: each.text for each in queries}, []
     for row in (
         []

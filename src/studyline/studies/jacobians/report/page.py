@@ -44,7 +44,7 @@ def write(
     summary = (
         f"{settings.pretrained.label} has {depth} blocks of width {width:,}. Each block's Jacobian J was taken at the "
         f"last token of {len(probed):,} contexts of {settings.contexts.tokens} tokens ({described(settings.texts)}), "
-        "and again in one draw of the same architecture's first weights. Intervals are over contexts."
+        "and again in one draw of the same architecture untrained. Intervals are over contexts."
     )
     with house_style():
         sections = [

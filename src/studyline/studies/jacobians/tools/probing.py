@@ -1,6 +1,6 @@
 """The Jacobians at the end of one text."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import polars as pl
@@ -21,18 +21,23 @@ def block_jacobians(model: str | Path, text: str, device: str = "cpu") -> Iterat
     Args:
         model: A Hugging Face name, or a folder.
     """
+    return map(*_linearised(model, text, device))
+
+
+def _linearised(model: str | Path, text: str, device: str) -> tuple[Callable[[int], torch.Tensor], range]:
     decoder = Decoder.load(Pretrained.named(model)).to(device)
     if len(tokens := decoder.tokens.opening + decoder.tokens.encode(text)) < 2:
         raise InputError("The text has fewer than two tokens. Give a longer one.")
     decoder.tokens.refuse_longer(len(tokens), "The text")
-    return map(Linearisation(decoder, tokens).jacobian, range(len(decoder.blocks)))
+    return Linearisation(decoder, tokens).jacobian, range(len(decoder.blocks))
 
 
 def spectra(model: str | Path, text: str, device: str = "cpu") -> pl.DataFrame:
     """A row of measures for each block's Jacobian, with the effective `rank` of the product up to it."""
     rows, product = [], None
-    for layer, found in enumerate(counter("Jacobians", "layer", block_jacobians(model, text, device))):
-        jacobian = found.cpu().double().numpy()
+    jacobian_of, layers = _linearised(model, text, device)
+    for layer in counter("Jacobians", "layer", layers):
+        jacobian = jacobian_of(layer).cpu().double().numpy()
         product = jacobian if product is None else jacobian @ product
         measures = measure(jacobian, Schur.of(jacobian), Analysis().subspace)
         rows.append({"layer": layer, **measures, "rank": effective_rank(product)})

@@ -59,4 +59,4 @@ def _lines(plot: Axes, rows: pl.DataFrame) -> None:
     for (name,), line in lines.items():
         plot.plot(line["x"], line["value"], linewidth=1, label=f" {name[:28]}")  # a leading _ would hide it
     if len(lines) <= _MOST_LINES:
-        plot.legend(fontsize=7)
+        plot.legend(fontsize=7, title="class", title_fontsize=7)

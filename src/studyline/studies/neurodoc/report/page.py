@@ -47,9 +47,9 @@ def write(
             folder,
             title=settings.report.title,
             summary=(
-                f"Every task of {listing(list(summaries), 4)}, run on {listing(list(settings.backbones), 12)} under "
-                "one protocol. Each window is predicted by a model that saw nothing of its subject, session, run or "
-                "time block, as the task states."
+                f"Data sets: {listing(list(summaries), 4)}. Backbones: {listing(list(settings.backbones), 12)}. "
+                "Every task ran under one protocol. Each window is predicted by a model that saw nothing of its "
+                "subject, session, run or time block, as the task states."
                 + f" The recordings of {listing(simulated)} are simulated."
                 * bool(simulated)
             ),
@@ -146,7 +146,7 @@ def _tasks(summaries: dict[str, Summary], windows: Folders, settings: NeurodocSe
     for name, summary in summaries.items():
         for task in summary.tasks:
             kept, rejected = Windows.load(windows[name,], task.name), stored_task(windows[name,], task.name).rejected
-            counts = [f"{(kept.y == y).sum():,} {label}" for y, label in enumerate(task.class_names)]
+            counts = [f"{label}: {(kept.y == y).sum():,}" for y, label in enumerate(task.class_names)]
             table.append(
                 {
                     "Task": f"{name}: {task.name}",
@@ -154,7 +154,7 @@ def _tasks(summaries: dict[str, Summary], windows: Folders, settings: NeurodocSe
                     "Windows": f"{task.epochs.seconds:g} s by {task.epochs.method.replace('_', ' ')}",
                     "Labels": f"{task.label.route} {task.label.field}".strip(),
                     "Split": f"{kept.table['fold'].n_unique()} folds by {task.split.by.replace('_', ' ')}",
-                    "Kept": "; ".join(counts) or f"{len(kept):,}",
+                    "Windows kept": "; ".join(counts) or f"{len(kept):,}",
                     "Rejected": "; ".join(f"{count:,} {reason}" for reason, count in rejected.items()) or "none",
                 }
             )
@@ -173,13 +173,14 @@ def _findings(summaries: dict[str, Summary]) -> Iterator[Section]:
     ]
     text = "An error would have stopped the run. `studyline neurodoc check` also names the files concerned."
     if table:
-        yield Section("findings", "The rulebook's findings", text.replace("`", ""), table=table)
+        yield Section("findings", "The rulebook's findings", text, table=table)
 
 
 def _signals(name: str, entry: Path, summary: Summary) -> Iterator[Section]:
     shown = [task.name for task in summary.tasks if task.classes][:_MOST_SIGNAL_TASKS]
     previews = pl.read_parquet(entry / PREVIEWS, glob=False).filter(pl.col("task").is_in(shown))
-    text = "Each class's mean, from 1 to 45 Hz. Spectra average the channels. Waves are where the classes differ most."
+    text = "Each class's mean, from 1 to 45 Hz. Spectra average the channels."
+    text += " Waves are where the classes differ most." * (previews["panel"].n_unique() > 1)
     if previews.height:
         yield Section(f"signals_{name}", f"Signals of {name}", text, figures.class_signals(previews), previews)
 
