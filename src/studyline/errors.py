@@ -40,6 +40,10 @@ def listing(items: Sequence[object], most: int = 5, total: int | None = None) ->
     return ", ".join(map(str, shown)) + (f" and {hidden:,} more" if hidden > 0 else "")
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def missing_extra(module: str | None, extra: str) -> str:
     """pip takes the Studyline that is installed, wherever it came from, and adds the extra to it."""
     return f'it needs {module}. Add the extra with: pip install "studyline[{extra}]"'

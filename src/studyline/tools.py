@@ -22,6 +22,10 @@ ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="A Hugging Face 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
 
 
+def study_app(summary: str | None = None) -> typer.Typer:
+    return typer.Typer(help=summary, no_args_is_help=True, add_completion=False, rich_markup_mode=None)
+
+
 def read_options(assignments: list[str] | None, flag: str = "--read") -> dict[str, Any]:
     """`rename.P=P7` adds to the mapping `rename`."""
     from studyline.yaml_files import parse_assignments

@@ -5,7 +5,7 @@ from studyline.evidence.dot_panels import dot_panels
 from studyline.evidence.figures import house_style, panels
 from studyline.evidence.provenance import Provenance
 from studyline.evidence.report import write_report
-from studyline.evidence.results import Claim, Estimate, Results
+from studyline.evidence.results import Claim, Estimate, Results, shown_number
 
 LONG = "Spearman correlation of our own proxies with those that the table gives"
 
@@ -51,3 +51,10 @@ def test_backticks_become_code_and_what_they_hold_stays_text(tmp_path):
     assert "Set <code>&lt;b&gt;gain&lt;/b&gt;</code> now." in text
     assert "A lone ` stays." in text
     assert "no interval" not in text
+
+
+@pytest.mark.parametrize(
+    ("value", "text"), [(0.5, "0.500"), (-0.0001, "0.000"), (-12.345, "−12.35"), (1443.869, "1,444"), (12, "12")]
+)
+def test_numbers_keep_about_four_digits(value, text):
+    assert shown_number(value) == text

@@ -99,6 +99,13 @@ def test_claims_need_both_an_effect_and_its_absence_before_training(tmp_path, tr
     assert [claim.verdict == "supported" for claim in Results.load(tmp_path).claims] == supported
 
 
+def test_a_few_contexts_support_nothing(tmp_path):
+    surveys = {"trained": planted(1, 0), "untrained": planted(0, 1)}
+    contexts = pl.DataFrame({"unit": [0, 1] * 6, "probed": True})
+    evaluate(tmp_path, surveys, contexts, "simulated", Evaluation(resamples=100, permutations=200), 0)
+    assert {claim.verdict for claim in Results.load(tmp_path).claims} == {"inconclusive"}
+
+
 def test_a_surgery_that_lowers_the_rank_is_not_said_to_open_the_bottleneck(tmp_path):
     found = planted(1, 0)
     surveys = {

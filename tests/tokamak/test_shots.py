@@ -276,3 +276,10 @@ def test_the_limit_holds_for_a_folder_as_a_whole(tmp_path, monkeypatch):
     assert len(read_shots(tmp_path / "1.csv", None)) == 1
     with pytest.raises(InputError, match=r"2\.csv: with it, the shots have more than 5 values"):
         read_shots(tmp_path, None)
+
+
+@pytest.mark.parametrize("lost", [0.1, 0.9])
+def test_a_scalar_is_whole_whichever_radius_drops_out(lost):
+    rows = pl.DataFrame({"shot": 1, "time": [0, 0, 1, 1], "rho": [0.1, 0.9] * 2, "te": range(4), "pinj": [5, 5, 7, 7]})
+    (shot,) = read_shots(rows.remove(time=1, rho=lost), None).values()
+    assert [values.tolist() for channel, (_, values) in shot.items() if channel.signal == "pinj"] == [[5, 7]]

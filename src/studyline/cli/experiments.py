@@ -116,10 +116,7 @@ def _show_over_seeds(runs: list["Compared"]) -> None:
 
 
 def _interval(estimate: Estimate) -> str:
-    if estimate.value is None:
-        return ""
-    value = f"{estimate.value:.3f}" if isinstance(estimate.value, float) else str(estimate.value)
-    return value if estimate.low is None else f"{value} ({estimate.low:.3f} to {estimate.high:.3f})"
+    return "" if estimate.value is None else estimate.shown()
 
 
 def _table(rows: list[dict[str, str]]) -> None:

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from studyline.errors import InputError
+from studyline.errors import InputError, counted
 from studyline.exports import refuse_other_format, refuse_overwriting, replacing, write_table
 from studyline.orchestration.pipeline import Pipeline, load_pipeline
 from studyline.orchestration.planning import Planner
@@ -42,7 +42,7 @@ def predict_to_file(
         predictions = function(folder, data, pipeline.settings, read_options(read))
     with replacing(output) as unfinished:
         writers.get(output.suffix.lower(), write_table)(predictions, unfinished)
-    print(f"Wrote {output}" if writers else f"Wrote {predictions.height:,} rows to {output}")
+    print(f"Wrote {output}" if writers else f"Wrote {counted(predictions.height, 'row')} to {output}")
 
 
 def _refuse_unwritable(output: Path, writers: Collection[str]) -> None:

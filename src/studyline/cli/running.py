@@ -39,6 +39,6 @@ def run_and_show(name: str, overrides: list[str], until: str | None, forced: lis
 
 def _show_claims(results: Results) -> None:
     for claim in results.claims:
-        found = "" if claim.value is None else f" {claim.value:.3f}"
-        interval = "" if claim.low is None else f" ({claim.low:.3f} to {claim.high:.3f}), against {claim.control}"
-        print(f"{claim.verdict:>17}  {claim.claim}{found}{interval} [{claim.data}]")
+        found = "" if claim.value is None else f" {claim.shown()}" + " (no interval)" * (claim.low is None)
+        control = f", against {claim.control}" * bool(claim.control)
+        print(f"{claim.verdict:>17}  {claim.claim}{found}{control} [{claim.data}]")

@@ -13,7 +13,7 @@ from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
 from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
-from studyline.evidence.results import Estimate
+from studyline.evidence.results import Estimate, shown_number
 
 PALETTE = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]  # Okabe and Ito's
 GREY, SILVER, PALE = "#7a828c", "#c5cad1", "#e8ecf0"
@@ -110,7 +110,7 @@ def dot_plot(plot: Axes, estimates: pl.DataFrame, *, contrast: bool = True) -> N
             plot.hlines(position, low, high, color=colour)
         if value is not None:
             plot.plot(value, position, "o", color=colour)
-            label = f"{value:.3f}".replace("-", "−")
+            label = shown_number(value)
             plot.annotate(label, (value, position), (0, 5), textcoords="offset points", ha="center", size=8, bbox=clear)
     plot.set_yticks(
         range(estimates.height), [textwrap.fill(name, 40, max_lines=2, placeholder="…") for name in estimates["name"]]

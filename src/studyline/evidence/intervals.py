@@ -11,7 +11,8 @@ from studyline.evidence.results import Estimate
 
 Statistic = Callable[[NDArray[np.float64]], float]
 """A figure as a function of the rows' weights. NaN where it is undefined."""
-_FEWEST_POOLED = 5
+FEWEST_UNITS = 5
+"""For an interval that resamples them."""
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ def pooled(
     drawn = np.array([copies @ sums for copies in _draws(count, resamples, seed)])
     with np.errstate(invalid="ignore", divide="ignore"):
         found = Resampled(float(figure(sums.sum(0))), figure(drawn.T))
-    if count < _FEWEST_POOLED:
+    if count < FEWEST_UNITS:
         return found.without_interval()
     return Resampled(found.value, found.widened(count).resamples.clip(*within))
 

@@ -10,7 +10,7 @@ import polars as pl
 from jinja2 import Environment, StrictUndefined
 
 from studyline.evidence.provenance import Provenance
-from studyline.evidence.results import Estimate, Results
+from studyline.evidence.results import Estimate, Results, shown_number
 from studyline.exports import write_table
 
 if TYPE_CHECKING:  # matplotlib is imported where it is used, since a lab's asset module may import this one
@@ -80,7 +80,7 @@ def write_report(
 
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {
-        "number": _number,
+        "number": shown_number,
         "interval": _interval,
         "base64": lambda raw: base64.b64encode(raw).decode(),
     }
@@ -107,11 +107,5 @@ def _save_figure(figure: "Figure", data: pl.DataFrame | None, stem: Path) -> str
     return base64.b64encode(png.read_bytes()).decode()
 
 
-def _number(value: float | None) -> str:
-    if value is None:
-        return "–"
-    return f"{value:,}" if isinstance(value, int) else f"{value:.3f}".replace("-", "−")
-
-
 def _interval(estimate: Estimate) -> str:
-    return "" if estimate.low is None else f"{_number(estimate.low)} to {_number(estimate.high)}"
+    return "" if estimate.low is None else f"{shown_number(estimate.low)} to {shown_number(estimate.high)}"

@@ -9,6 +9,14 @@ from pydantic import BaseModel
 Verdict = Literal["supported", "not supported", "inconclusive", "not testable here"]
 
 
+def shown_number(value: float | None, *, signed: bool = False) -> str:
+    """With three decimals, or fewer where four digits stand without them."""
+    if value is None:
+        return "–"
+    decimals = 0 if isinstance(value, int) else 3 - sum(abs(value) >= limit for limit in (10, 100, 1000))
+    return f"{value:{'+' * signed}z,.{decimals}f}".replace("-", "−")
+
+
 class Estimate(BaseModel):
     """A figure with its 95% interval. Counts have no interval, and an undefined figure no value."""
 
@@ -21,11 +29,8 @@ class Estimate(BaseModel):
 
     def shown(self, *, signed: bool = False, interval: bool = True) -> str:
         """As a table's cell. A difference is `signed`."""
-        if self.value is None:
-            return "–"
-        sign = "+" * signed
-        ends = f" ({self.low:{sign}.2f} to {self.high:{sign}.2f})" if interval and self.low is not None else ""
-        return f"{self.value:{sign}.3f}{ends}".replace("-", "−")
+        value, low, high = (shown_number(each, signed=signed) for each in (self.value, self.low, self.high))
+        return value if None in (self.value, self.low) or not interval else f"{value} ({low} to {high})"
 
 
 class Metric(Estimate):

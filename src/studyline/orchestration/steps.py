@@ -9,7 +9,7 @@ from typing import Literal
 
 from filelock import Timeout
 
-from studyline.errors import InputError, listing
+from studyline.errors import InputError, counted, listing
 from studyline.evidence.provenance import Provenance
 from studyline.orchestration.code import refuse_edited
 from studyline.orchestration.environment import git_state
@@ -154,10 +154,11 @@ class Runner:
     def _origin(self, upstream: dict[str, Plan]) -> Provenance:
         manifests = {asset: plan.manifest for asset, plan in upstream.items() if plan.manifest}
         checks = [
-            f"The data check '{name}' passed on {asset}: "
-            f"{verdict.expectations - len(verdict.warnings)} of {verdict.expectations} expectations were met."
+            f"The data check '{name}' passed on {asset}, by {counted(verdict.expectations, 'expectation')}"
+            + (f", with {counted(len(verdict.warnings), 'warning')}." if verdict.warnings else ".")
             for asset, manifest in manifests.items()
             for name, verdict in manifest.checks.items()
+            if verdict.expectations
         ]
         warnings = [warning for manifest in manifests.values() for warning in manifest.all_warnings]
         settings = self.planner.described_settings()

@@ -140,28 +140,34 @@ def _from_table(table: Table, wanted: dict[str, str] | None, restricted: bool, u
     rows = rows.unique(pl.exclude(ROW), keep="first")
     if repeated := sorted(rows.filter(pl.struct(shot, time, *signal, *places).is_duplicated())[ROW]):
         raise InputError(f"{table.name}, {rows_phrase(repeated)}: two values for one shot and time. Keep one.")
-    scalars = _scalars(rows, [shot, time], numbers) if places and not signal else set()
-    given: set[tuple[str, str]] = set()
+    scalars = _scalars(rows, [shot, time], numbers) if places and not signal else []
+    per_second = 1000 if time == "time_ms" else 1
+    for (name,), own in _over_radii(rows, [shot, time], scalars).group_by(shot, maintain_order=True):
+        yield from (
+            (name, columns[column], own[time].to_numpy() / per_second, own[column].to_numpy())
+            for column in scalars
+            if own[column].count()
+        )
     for (name, *more), own in rows.sort(shot, time).group_by(shot, *signal, *places, maintain_order=True):
-        position, times = more[-1] if places else None, own[time].to_numpy() / (1000 if time == "time_ms" else 1)
-        for column in numbers:
-            placed = None if column in scalars else position
-            channel = (
-                columns[column]
-                if columns and placed is None
-                else _chosen(more[0] if signal else column, placed, wanted)
-            )
+        position, times = more[-1] if places else None, own[time].to_numpy() / per_second
+        for column in (each for each in numbers if each not in scalars):
+            is_named = columns and position is None
+            channel = columns[column] if is_named else _chosen(more[0] if signal else column, position, wanted)
             if signal and not channel:
                 unread[more[0]] += own.height
-            if channel and own[column].count() and not (column in scalars and (name, column) in given):
-                given.add((name, column))
+            if channel and own[column].count():
                 yield name, channel, times, own[column].to_numpy()
 
 
-def _scalars(rows: pl.DataFrame, keys: list[str], columns: list[str]) -> set[str]:
+def _scalars(rows: pl.DataFrame, keys: list[str], columns: list[str]) -> list[str]:
     """In a table with a row for each radius, the columns that repeat one value over the radii."""
     counts = rows.group_by(keys).agg(pl.col(columns).drop_nulls().n_unique())
-    return {column for column in columns if (counts[column] <= 1).all()}
+    return [column for column in columns if (counts[column] <= 1).all()]
+
+
+def _over_radii(rows: pl.DataFrame, keys: list[str], scalars: list[str]) -> pl.DataFrame:
+    """Any one radius may lack a time that the others have."""
+    return rows.group_by(keys).agg(pl.col(scalars).drop_nulls().first()).sort(keys) if scalars else rows.clear()
 
 
 def _from_hdf5(file: Path, wanted: dict[str, str] | None) -> _Pieces:

@@ -73,6 +73,8 @@ def readable_size(file: Path) -> tuple[int, int] | None:
 
 @contextmanager
 def _opened(file: Path) -> Iterator[Image.Image]:
+    if not file.exists():
+        raise InputError(f"{file}: there is no such file or folder.")
     refuse_larger(file, MOST_PICTURE_BYTES, "Expected one image. Copy it again, or remove it.")
     try:
         with Image.open(file) as image:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
+from studyline.errors import counted
 from studyline.settings import parse
 from studyline.sources.texts.reading import read_texts
 from studyline.sources.texts.settings import TextFormat
@@ -14,7 +15,5 @@ def drafted_source(key: str, data: Path, written_as: str, options: dict[str, obj
     """Its lines, and the texts."""
     texts = read_texts(data, parse(TextFormat, options, "--read"))
     words = texts["text"].str.count_matches(r"\S+").sum()
-    return (
-        f"{key}:    # {texts.height:,}, of {words:,} words in all\n{key_lines({'path': written_as} | options, 2)}",
-        texts,
-    )
+    size = f"{counted(texts.height, 'text')}, of {words:,} words in all"
+    return f"{key}:    # {size}\n{key_lines({'path': written_as} | options, 2)}", texts

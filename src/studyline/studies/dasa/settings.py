@@ -150,7 +150,7 @@ class Evaluation(Intervals):
 class Report(Settings):
     """The page."""
 
-    title: str = "DASA"
+    title: str = "Video continuation with sparse attention"
     """Its heading."""
 
 

@@ -239,7 +239,7 @@ class Comparison(Settings):
 class Report(Settings):
     """The page."""
 
-    title: str = "E0"
+    title: str = "A policy from demonstrations"
     """Its heading."""
 
 

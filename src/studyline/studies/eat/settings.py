@@ -99,7 +99,7 @@ class Decoding(Settings):
 class Report(Settings):
     """The page."""
 
-    title: str = "EAT"
+    title: str = "Quantisation with an evicted cache"
     """Its heading."""
 
 

@@ -343,7 +343,7 @@ class Evaluation(Intervals):
 class Report(Settings):
     """The page."""
 
-    title: str = "ECHO-2"
+    title: str = "Reinforcement learning with remote workers"
     """Its heading."""
 
 

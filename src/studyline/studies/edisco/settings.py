@@ -199,7 +199,7 @@ class Comparison(Settings):
 class Report(Settings):
     """The page."""
 
-    title: str = "EDISCO"
+    title: str = "Tours and vehicle routes"
     """Its heading."""
 
 

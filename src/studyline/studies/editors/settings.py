@@ -141,7 +141,7 @@ class Imitation(Stage):
 class Report(Settings):
     """The page."""
 
-    title: str = "EDITORS"
+    title: str = "Authorship and style"
     """Its heading."""
 
 

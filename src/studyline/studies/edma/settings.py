@@ -107,7 +107,7 @@ class Controls(Settings):
 class Report(Settings):
     """The page."""
 
-    title: str = "EDMA"
+    title: str = "Answers from texts, tables and pictures"
     """Its heading."""
     trajectories: int = Field(200, ge=0)
     """The most that it shows. A restricted pipeline's shows none."""

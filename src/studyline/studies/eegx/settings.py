@@ -157,7 +157,7 @@ class Ablation(Settings):
 class EegxReport(ReportSettings):
     """The report."""
 
-    title: str = "EEG-X"
+    title: str = "An EEG encoder for any headset"
     """Its heading."""
 
 

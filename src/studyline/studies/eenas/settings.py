@@ -125,7 +125,7 @@ class Evaluation(Settings):
 class Report(Settings):
     """The page."""
 
-    title: str = "EENAS"
+    title: str = "Architectures within an energy budget"
     """Its heading."""
 
 

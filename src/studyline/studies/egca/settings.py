@@ -149,7 +149,7 @@ class Convergence(Settings):
 class Report(Settings):
     """The page."""
 
-    title: str = "EGCA"
+    title: str = "Forward processes by their spectral gap"
     """Its heading."""
 
 

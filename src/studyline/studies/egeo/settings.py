@@ -190,7 +190,7 @@ class Checking(Settings):
 class Report(Settings):
     """The page."""
 
-    title: str = "E-GEO"
+    title: str = "Listings in generative engines"
     """Its heading."""
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from studyline.errors import counted
 from studyline.evidence.intervals import Bootstrap, Resampled
 from studyline.evidence.results import Claim, Estimate, Metric, Results
 from studyline.exports import write_table
@@ -230,7 +231,7 @@ class _Evaluation:
         return None if (found.low or 0) > CHANCE else f"{name}'s {found.value:.2f} cannot be told from guessing"
 
     def _of(self, patients: int) -> str:
-        return f"{patients:,} conversation{'s' * (patients != 1)} {self.data}"
+        return f"{counted(patients, 'conversation')} {self.data}"
 
     def _share(self, marks: pl.DataFrame, column: str, level: str = "question") -> Resampled:
         """Tables of the same patients get the same resamples."""

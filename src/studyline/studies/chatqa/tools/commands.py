@@ -5,11 +5,12 @@ from typing import Annotated
 
 import typer
 
+from studyline.errors import counted
 from studyline.progress import say
 from studyline.settings import parse
-from studyline.tools import AsJson, ReadOptions, json_object, read_options
+from studyline.tools import AsJson, ReadOptions, json_object, read_options, study_app
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
+app = study_app()
 
 
 @app.callback()
@@ -32,7 +33,7 @@ def sections(
     refuse_overwriting(output, [notes])
     form = parse(NoteFormat, read_options(read), "--read")
     rows = write_sections(read_notes(notes, form), output, say)
-    print(f"Wrote {rows:,} rows to {output}")
+    print(f"Wrote {counted(rows, 'row')} to {output}")
 
 
 @app.command()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from studyline.errors import counted
 from studyline.kept import Kept
 from studyline.learning.workers import share
 from studyline.settings import Compute
@@ -99,7 +100,7 @@ def arms_of(
 
     for steps in comparison.steps:
         if head.kind in _WITH_STEPS and steps != sampling.steps:
-            arms[f"steps_{steps}"] = resampled(f"{steps} step{'s' * (steps > 1)}", steps=steps)
+            arms[f"steps_{steps}"] = resampled(counted(steps, "step"), steps=steps)
     if head.kind == "e0":
         other = "ancestral" if sampling.sampler == "paper" else "paper"
         arms[other] = resampled(

@@ -8,9 +8,9 @@ import typer
 
 from studyline.settings import parse
 from studyline.studies.eat.settings import EatSettings, Eviction, Prompts, Quantisation, Windows
-from studyline.tools import AsJson, ModelName, ReadOptions, json_object, read_options
+from studyline.tools import AsJson, ModelName, ReadOptions, json_object, read_options, study_app
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
+app = study_app()
 
 
 @app.callback()

@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from studyline.errors import InputError
+from studyline.errors import InputError, counted
 from studyline.settings import parse
 from studyline.sources.ecg.settings import RecordFormat
-from studyline.tools import ReadOptions, read_options
+from studyline.tools import ReadOptions, read_options, study_app
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
+app = study_app()
 
 RecordPaths = Annotated[
     list[Path], typer.Argument(metavar="RECORD...", help="WFDB records, with or without .hea, or folders of them.")
@@ -36,7 +36,7 @@ def delineate(records: RecordPaths, output: Table, weights: Weights = None, read
     from studyline.studies.ecg_delineation.tools.writing import write_waves
 
     count = write_waves(records, parse(RecordFormat, read_options(read), "--read"), weights, output)
-    print(f"Wrote {count:,} waves to {output}")
+    print(f"Wrote {counted(count, 'wave')} to {output}")
 
 
 @app.command()
@@ -52,7 +52,7 @@ def measure(records: RecordPaths, output: Table, weights: Weights = None, read: 
     table, _ = measure_records(records_at(records), form, Delineator.load(weights))
     with replacing(output) as unfinished:
         write_table(table, unfinished)
-    print(f"Wrote {table.height:,} rows to {output}")
+    print(f"Wrote {counted(table.height, 'row')} to {output}")
 
 
 @app.command()

@@ -9,9 +9,9 @@ from studyline.errors import InputError
 from studyline.settings import parse
 from studyline.sources.ecg.settings import RecordFormat
 from studyline.studies.ecg_reasoning.settings import DIAGNOSES
-from studyline.tools import AsJson, ReadOptions, json_object, read_options
+from studyline.tools import AsJson, ReadOptions, json_object, read_options, study_app
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
+app = study_app()
 
 
 @app.callback()

@@ -10,9 +10,9 @@ from studyline.errors import InputError
 from studyline.settings import parse
 from studyline.sources.settings import TableFormat
 from studyline.studies.echo2.settings import Pool, Workload
-from studyline.tools import AsJson, ReadOptions, json_object, read_options
+from studyline.tools import AsJson, ReadOptions, json_object, read_options, study_app
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
+app = study_app()
 
 
 @app.callback()

@@ -9,9 +9,9 @@ import typer
 from studyline.errors import InputError
 from studyline.progress import say
 from studyline.settings import Compute, parse
-from studyline.tools import AsJson, ReadOptions, json_object, read_options
+from studyline.tools import AsJson, ReadOptions, json_object, read_options, study_app
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
+app = study_app()
 
 
 @app.callback()

@@ -10,9 +10,9 @@ from studyline.progress import say, silent
 from studyline.settings import parse
 from studyline.sources.routing.settings import points_format
 from studyline.studies.edisco.settings import Solving
-from studyline.tools import AsJson, ReadOptions, json_object, read_options
+from studyline.tools import AsJson, ReadOptions, json_object, read_options, study_app
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
+app = study_app()
 
 _LONG_FROM = 2000  # nodes
 _USUAL = Solving()

@@ -56,7 +56,7 @@ def _parts(known: pl.DataFrame, split: Split) -> list[Suite]:
         Rule(
             "naming",
             "passages that seldom hold their author's name",
-            "It gives them away.",
+            "It gives them away. If it is on a title page, set passages.skip_words.",
             high=_NAMING_SHARE,
             blocking=False,
         ),

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from studyline.tools import AsJson, json_object
+from studyline.tools import AsJson, json_object, study_app
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
+app = study_app()
 
 
 @app.callback()

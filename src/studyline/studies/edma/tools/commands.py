@@ -9,9 +9,9 @@ import typer
 from studyline.progress import say
 from studyline.settings import parse
 from studyline.sources.settings import TableFormat
-from studyline.tools import AsJson, ReadOptions, json_object, open_pipeline, read_options
+from studyline.tools import AsJson, ReadOptions, json_object, open_pipeline, read_options, study_app
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
+app = study_app()
 
 
 @app.callback()

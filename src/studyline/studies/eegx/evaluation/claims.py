@@ -60,7 +60,7 @@ def _of_pretraining(scores: Scores, unseen: bool, real_blinks: bool) -> Iterator
         return comparison._replace(lacks=needs if was_run else f"`{name}` among the pipeline's `ablations`")
 
     text = f"Clean targets help a probe under added {'real' if real_blinks else 'simulated'} blinks"
-    yield ablating(text, "raw_targets", "raw targets", BLINKS, needs="blinks that ICA found")
+    yield ablating(text, "raw_targets", "raw targets", BLINKS, needs="blinks that stand out over the forehead")
     yield ablating("DiCT helps a probe", "waveform_loss", "waveform error alone")
     if unseen:
         yield ablating("Positions help a probe on a corpus that it never saw", "channel_index", "channels' indices")
@@ -79,7 +79,9 @@ def _against_baseline(scores: Scores, baseline: str | None) -> _Comparison:
 def reconstruction_claims(errors: pl.DataFrame, real_blinks: bool) -> Iterator[Claim]:
     text = "Clean targets lower the error in recovering the cleaned signal under added {}blinks"
     if errors.is_empty() or not errors["blinks"][0]:
-        yield Claim.untestable(text.format(""), lacks="blinks that ICA found" if errors.height else "held-out people")
+        yield Claim.untestable(
+            text.format(""), lacks="blinks that stand out over the forehead" if errors.height else "held-out people"
+        )
     elif "raw_targets" not in errors["method"]:
         yield Claim.untestable(text.format(""), lacks="`raw_targets` among the pipeline's `ablations`")
     else:

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from studyline.tools import PipelineName, ReadOptions, apply_model
+from studyline.tools import PipelineName, ReadOptions, apply_model, study_app
 
 if TYPE_CHECKING:
     import polars as pl
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
+app = study_app()
 
 
 @app.callback()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+from studyline.errors import counted
 from studyline.evidence.dot_panels import dot_panels
 from studyline.evidence.figures import (
     GREY,
@@ -37,8 +38,7 @@ def write(
     provenance: Provenance,
 ) -> None:
     tables = [
-        f"{name} has {len(table.rows):,} {'simulated ' * table.is_simulated}rows"
-        f" from {len(table.gpus)} GPU{'s' * (len(table.gpus) > 1)}"
+        f"{name} has {len(table.rows):,} {'simulated ' * table.is_simulated}rows from {counted(len(table.gpus), 'GPU')}"
         for name, table in findings.tables.items()
     ]
     summary = f"Energy predicted from an architecture's size and a GPU's specifications: {'; '.join(tables)}."

@@ -6,12 +6,12 @@ from typing import Annotated, Any
 
 import typer
 
-from studyline.errors import InputError
+from studyline.errors import InputError, counted
 from studyline.settings import Compute, parse
 from studyline.studies.eenas.settings import Search
-from studyline.tools import AsJson, json_object
+from studyline.tools import AsJson, json_object, study_app
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
+app = study_app()
 _MOST_THREADS = 8
 
 
@@ -127,4 +127,4 @@ def measure(
         say(f"{row['energy_mj']:9.3f} mJ at {row['watts']:4.0f} W  {row['architecture']}")
         with replacing(output) as unfinished:  # after each, so that a fault loses none
             write_table(pl.DataFrame(rows, infer_schema_length=None), unfinished)
-    print(f"Wrote {len(rows):,} rows to {output}")
+    print(f"Wrote {counted(len(rows), 'row')} to {output}")

@@ -10,9 +10,9 @@ import typer
 from studyline.errors import InputError
 from studyline.settings import parse
 from studyline.studies.egca.settings import Design, Training
-from studyline.tools import AsJson, json_object
+from studyline.tools import AsJson, json_object, study_app
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
+app = study_app()
 _A = typer.Option("--a", metavar="EXPR", help="The coefficient of f″: half the noise's variance.")
 _B = typer.Option("--b", metavar="EXPR", help="The coefficient of f′: the drift.")
 _End = Annotated[

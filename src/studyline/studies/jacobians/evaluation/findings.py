@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy.stats import rankdata
 
-from studyline.evidence.intervals import Bootstrap, Resampled
+from studyline.evidence.intervals import FEWEST_UNITS, Bootstrap, Resampled
 from studyline.studies.jacobians.method.products import INTACT, UNITS_PERMUTED, UPPER_SHUFFLED, operated_name
 from studyline.studies.jacobians.method.spectra import Matrix
 from studyline.studies.jacobians.method.survey import Survey
@@ -32,12 +32,13 @@ class Findings:
     def of_mean(self, figure: Callable[[Matrix], float], values: Matrix) -> Resampled:
         """A correlation, found on the mean of `values` over its first axis, the contexts."""
         found = self._bootstrap(lambda weights: float(figure(np.tensordot(weights / weights.sum(), values, 1))))
-        if self._units == 1:
+        if self._units < FEWEST_UNITS:
             return found.without_interval()
         return Resampled(found.value, found.widened(self._units).resamples.clip(-1, 1))
 
     def mean(self, values: Matrix) -> Resampled:
-        return self._bootstrap.mean(values)
+        found = self._bootstrap.mean(values)
+        return found.without_interval() if self._units < FEWEST_UNITS else found
 
     def final_rank(self, name: str) -> Matrix:
         return self.survey.grid(name)[:, -1]

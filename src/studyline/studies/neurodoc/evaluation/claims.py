@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from studyline.errors import counted
 from studyline.evidence.intervals import Resampled
 from studyline.evidence.results import Claim
 from studyline.studies.neurodoc.evaluation.metrics import COMMON, METRICS
@@ -63,4 +64,4 @@ def _tested(comparison: _Comparison, tasks: list[Scored]) -> Claim | None:
 def _described(tasks: list[Scored]) -> str:
     kinds = " and ".join(sorted({"simulated" if each.simulated else "real" for each in tasks}))
     unreviewed = sum(not each.completed for each in tasks)
-    return f"{kinds}; {len(tasks)} task{'s' * (len(tasks) > 1)}" + f", {unreviewed} unreviewed" * bool(unreviewed)
+    return f"{kinds}; {counted(len(tasks), 'task')}" + f", {unreviewed} unreviewed" * bool(unreviewed)

@@ -10,17 +10,12 @@ import typer
 from studyline.errors import InputError, suggestion
 from studyline.settings import parse
 from studyline.studies.neurodoc.settings import Dataset, NeurodocSettings, shipped_entry
-from studyline.tools import AsJson, PipelineName, ReadOptions, json_object, open_pipeline, read_options
+from studyline.tools import AsJson, PipelineName, ReadOptions, json_object, open_pipeline, read_options, study_app
 
 if TYPE_CHECKING:
     from studyline.studies.neurodoc.data.entry import Entry
 
-app = typer.Typer(
-    help="From EEG recordings to entries that run, are reviewed and can be released.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-)
+app = study_app("From EEG recordings to entries that run, are reviewed and can be released.")
 Data = Annotated[Path, typer.Argument(metavar="PATH", help="A recording, or a folder of them.")]
 Datasets = Annotated[list[str] | None, typer.Argument(metavar="[DATASET]...", help="By default, all.")]
 NewFolder = Annotated[Path, typer.Option("--output", metavar="FOLDER", help="A new folder.")]

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from studyline.errors import listing
+from studyline.errors import counted, listing
 from studyline.sources.eeg.scan import Scan
 
 
@@ -34,7 +34,7 @@ def overview(found: Scan) -> dict[str, Any]:
 
 def overview_lines(shown: dict[str, Any]) -> Iterator[str]:
     rate, seconds, count = shown["sampling_rate"], shown["duration_s"], len(shown["recordings"])
-    size = [f"{count:,} recording{'s' * (count != 1)}", seconds and f"{seconds:,.1f} s", rate and f"{rate:g} Hz"]
+    size = [counted(count, "recording"), seconds and f"{seconds:,.1f} s", rate and f"{rate:g} Hz"]
     yield ", ".join(filter(None, size))
     for kind in dict.fromkeys(channel["type"] for channel in shown["channels"]):
         labels = [

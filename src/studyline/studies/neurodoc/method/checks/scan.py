@@ -8,7 +8,7 @@ from itertools import combinations
 from math import isfinite
 from statistics import median
 
-from studyline.errors import listing
+from studyline.errors import counted, listing
 from studyline.studies.neurodoc.data.kernel import subject_key
 from studyline.studies.neurodoc.data.language import NAMES_A_GROUP, value_key
 from studyline.studies.neurodoc.method.checks.facts import exceptions, respelt
@@ -29,7 +29,7 @@ def kernel_id(survey: Survey) -> Iterator[Breach]:
 
 def coverage(survey: Survey) -> Iterator[Breach]:
     if unmatched := survey.corpus.unmatched:
-        yield Breach(f"The kernel does not know {_count(unmatched, 'file')}.", unmatched)
+        yield Breach(f"The kernel does not know {counted(len(unmatched), 'file')}.", unmatched)
 
 
 def exclusions(survey: Survey) -> Iterator[Breach]:
@@ -40,7 +40,7 @@ def exclusions(survey: Survey) -> Iterator[Breach]:
 
 def files_readable(survey: Survey) -> Iterator[Breach]:
     if causes := [f"{name}: {cause}" for name, cause in survey.corpus.unreadable.items()]:
-        yield Breach(f"{_count(causes, 'file')} cannot be read.", causes)
+        yield Breach(f"{counted(len(causes), 'file')} cannot be read.", causes)
 
 
 def usable(survey: Survey) -> Iterator[Breach]:
@@ -53,7 +53,7 @@ def quality(survey: Survey) -> Iterator[Breach]:
 
 def passes_through(survey: Survey) -> Iterator[Breach]:
     if altered := sorted({name for each in survey.derived for name in each.altered}):
-        yield Breach(f"The kernel alters {_count(altered, 'part')}.", altered)
+        yield Breach(f"The kernel alters {counted(len(altered), 'part')}.", altered)
 
 
 def derivations(survey: Survey) -> Iterator[Breach]:
@@ -85,7 +85,7 @@ def table(survey: Survey, name: str) -> Iterator[Breach]:
             if getattr(written[key], field) != value
         ]
     if differences:
-        yield Breach(f"The {name} table differs from the data in {_count(differences, 'place')}.", differences)
+        yield Breach(f"The {name} table differs from the data in {counted(len(differences), 'place')}.", differences)
 
 
 def common_channels(survey: Survey) -> Iterator[Breach]:
@@ -95,7 +95,7 @@ def common_channels(survey: Survey) -> Iterator[Breach]:
 
 def repeats(survey: Survey) -> Iterator[Breach]:
     if groups := [" = ".join(group) for group in survey.repeated]:
-        yield Breach(f"The corpus holds {_count(groups, 'signal')} more than once.", groups)
+        yield Breach(f"The corpus holds {counted(len(groups), 'signal')} more than once.", groups)
 
 
 def layouts(survey: Survey) -> Iterator[Breach]:
@@ -107,7 +107,7 @@ def layouts(survey: Survey) -> Iterator[Breach]:
     for trait, values in traits.items():
         for usual, _ in Counter(values).most_common(1):
             if odd := [each.name for each, value in zip(recordings, values, strict=True) if value != usual]:
-                yield Breach(f"The {trait} is unusual in {_count(odd, 'recording')}.", odd)
+                yield Breach(f"The {trait} is unusual in {counted(len(odd), 'recording')}.", odd)
 
 
 def wiring(survey: Survey, typical: float, least: float) -> Iterator[Breach]:
@@ -116,26 +116,28 @@ def wiring(survey: Survey, typical: float, least: float) -> Iterator[Breach]:
     usual = median(known.values()) if known else typical
     limit = usual / 2 if usual >= typical else least if usual < least else -1
     if odd := [name for name, value in known.items() if value < limit]:
-        yield Breach(f"In {_count(odd, 'recording')}, neighbouring channels are hardly more alike than others.", odd)
+        yield Breach(
+            f"In {counted(len(odd), 'recording')}, neighbouring channels are hardly more alike than others.", odd
+        )
 
 
 def subjects(survey: Survey) -> Iterator[Breach]:
     unnamed = [each.name for each in survey.recordings if not each.facts.get("subject")]
     if unnamed and len(survey.recordings) > 1:
-        yield Breach(f"No subject is named for {_count(unnamed, 'recording')}.", unnamed)
+        yield Breach(f"No subject is named for {counted(len(unnamed), 'recording')}.", unnamed)
 
 
 def roster(survey: Survey) -> Iterator[Breach]:
     if survey.entry.kernel.participants and (absent := sorted(survey.subjects - survey.corpus.roster.facts.keys())):
-        yield Breach(f"The participants table lacks {_count(absent, 'subject')}.", absent)
+        yield Breach(f"The participants table lacks {counted(len(absent), 'subject')}.", absent)
 
 
 def roster_agrees(survey: Survey) -> Iterator[Breach]:
     if twice := survey.corpus.roster.contradictory:
-        yield Breach(f"The participants table has differing rows for {_count(twice, 'subject')}.", twice)
+        yield Breach(f"The participants table has differing rows for {counted(len(twice), 'subject')}.", twice)
     pairs = zip(survey.recordings, survey.derived, strict=True)
     if odd := [f"{each.name}: {fact}" for each, derived in pairs for fact in sorted(derived.disputed)]:
-        yield Breach(f"The participants table contradicts the files' names in {_count(odd, 'place')}.", odd)
+        yield Breach(f"The participants table contradicts the files' names in {counted(len(odd), 'place')}.", odd)
 
 
 def groups(survey: Survey, most: float) -> Iterator[Breach]:
@@ -143,7 +145,7 @@ def groups(survey: Survey, most: float) -> Iterator[Breach]:
         both = (each for each in survey.recordings if first in each.facts and second in each.facts)
         pairs = {each.name: (value_key(each.facts[first]), value_key(each.facts[second])) for each in both}
         if odd := exceptions(pairs, most):
-            yield Breach(f"`{first}` and `{second}` go together, except in {_count(odd, 'recording')}.", odd)
+            yield Breach(f"`{first}` and `{second}` go together, except in {counted(len(odd), 'recording')}.", odd)
 
 
 def spellings(survey: Survey, most_values: int) -> Iterator[Breach]:
@@ -157,7 +159,7 @@ def plausible(survey: Survey, fact: str, low: float, high: float) -> Iterator[Br
     values = {subject_key(each.facts.get("subject", each.name)): each.facts.get(fact, "") for each in survey.recordings}
     numbers = {subject: float(value) for subject, value in values.items() if re.fullmatch(r"-?\d+\.?\d*", value)}
     if odd := [subject for subject, number in numbers.items() if not low <= number <= high]:
-        yield Breach(f"`{fact}` is outside {low:g} to {high:g} for {_count(odd, 'subject')}.", odd)
+        yield Breach(f"`{fact}` is outside {low:g} to {high:g} for {counted(len(odd), 'subject')}.", odd)
 
 
 def _grouped(said: Iterable[tuple[str, str]]) -> Iterator[Breach]:
@@ -167,8 +169,4 @@ def _grouped(said: Iterable[tuple[str, str]]) -> Iterator[Breach]:
         groups[re.sub(r"\d[\d.,e+-]*", "", text)].append((name, text))
     for group in groups.values():
         names, alike = [name for name, _ in group], len({text for _, text in group}) == 1
-        yield Breach(f"In {_count(names, 'recording')}{'' if alike else ', for example'}: {group[0][1]}", names)
-
-
-def _count(items: list[str], noun: str) -> str:
-    return f"{len(items):,} {noun}{'s' * (len(items) != 1)}"
+        yield Breach(f"In {counted(len(names), 'recording')}{'' if alike else ', for example'}: {group[0][1]}", names)

@@ -92,7 +92,9 @@ def events_not_admin(task: Task, document: Document) -> Iterator[Breach]:
 
 def meanings(task: Task, document: Document) -> Iterator[Breach]:
     events = [name for name, row in document.scan.events.items() if name in task.epochs.events and not row.meaning]
-    unexplained = [f"class {each.y}" for each in task.classes if not each.meaning] + [f"event {e}" for e in events]
+    unexplained = [f"the class with y: {each.y}" for each in task.classes if not each.meaning] + [
+        f"event {e}" for e in events
+    ]
     if unexplained:
         yield Breach(f"No meaning is given for {listing(unexplained)}.")
 
