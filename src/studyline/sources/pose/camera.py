@@ -16,6 +16,7 @@ from studyline.yaml_files import read_yaml
 
 Array = NDArray[np.float64]
 MOST_PIXELS = 50_000_000
+_undistort = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)  # OpenCV 5 merged the two
 _UNTIL_EXACT = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-6)
 _SPELLINGS = {
     "width": ("nu", "width", "imagewidth"),
@@ -51,7 +52,7 @@ class Camera(BaseModel):
     def rays(self, pixels: Array) -> Array:
         """The points at z = 1 that pixels see."""
         listed = np.asarray(pixels, float).reshape(-1, 1, 2)
-        plane = cv2.undistortPoints(listed, self.matrix, self.coefficients, criteria=_UNTIL_EXACT).reshape(-1, 2)
+        plane = _undistort(listed, self.matrix, self.coefficients, R=None, P=None, criteria=_UNTIL_EXACT).reshape(-1, 2)
         return np.column_stack([plane.astype(float), np.ones(len(plane))]).reshape(*pixels.shape[:-1], 3)
 
     @classmethod
