@@ -85,8 +85,10 @@ def from_a_clone(home: Path) -> Figures:
     """`make run` with its installation, and then `make demos`. Either's failure stops the benchmark."""
     subprocess.run(["git", "clone", "--quiet", HERE.parent, home / "source"], check=True)
     make = ("env", "--unset=PYTHONPATH", f"UV_CACHE_DIR={home / 'cache'}", "PIP_NO_CACHE_DIR=1", "make")
-    figures = {f"make_{target}": cost(home / "source", *make, target) for target in ("run", "demos")}
-    return figures | {"reports": sorted(file.parts[-3] for file in home.glob("source/data/*/report/index.html"))}
+    spent = cost(home / "source", *make, "run")
+    subprocess.run([*make, "demos"], cwd=home / "source", check=True)
+    reports = sorted(file.parts[-3] for file in home.glob("source/data/*/report/index.html"))
+    return {"make_run": spent, "reports": reports}
 
 
 def _ask(query: str, **variables: Any) -> Any:

@@ -34,11 +34,16 @@ def test_the_formats_page_has_the_versions_that_are_written(checkout):
         "Weights": "learning.weights:_FORMAT",
         "Review history": "review.history:FORMAT",
         "EEG release": "studies.neurodoc.tools.release:FORMAT",
+        "EDITORS card": "studies.editors.method.storing:_FORMAT",
+        "ECHO-2 card": "studies.echo2.method.model:_FORMAT",
+        "E-GEO card": "studies.egeo.method.storing:_FORMAT",
         "Kept replies": "learning.language.cache:_FORMAT",
     }
+    declaring = [file for file in checkout.glob("src/**/*.py") if re.search(r"\b_?FORMAT = ", file.read_text())]
+    assert len(declaring) == len(written)
     versions = {name: str(resolve_name(f"studyline.{where}")) for name, where in written.items()}
     versions["EEG rulebook"] = str(len(list(checkout.glob("src/**/neurodoc/method/rulebook_*.yaml"))))
-    assert dict(re.findall(r"^\| ([\w ]+) \| (\d+) \|", (checkout / "docs/formats.md").read_text(), re.M)) == versions
+    assert dict(re.findall(r"^\| ([\w -]+) \| (\d+) \|", (checkout / "docs/formats.md").read_text(), re.M)) == versions
 
 
 def anchors(page):

@@ -1,5 +1,7 @@
 """The exceptions that commands show without a traceback, and the phrases that their messages share."""
 
+import shlex
+import sys
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
@@ -45,8 +47,9 @@ def counted(count: int, noun: str) -> str:
 
 
 def missing_extra(module: str | None, extra: str) -> str:
-    """pip takes the Studyline that is installed, wherever it came from, and adds the extra to it."""
-    return f'it needs {module}. Add the extra with: pip install "studyline[{extra}]"'
+    """This environment's own pip adds the extra to the Studyline that is installed, wherever that came from."""
+    command = f'{shlex.quote(sys.executable)} -m pip install "studyline[{extra}]"'
+    return f"it needs {module}. Add the extra with: {command}"
 
 
 def rows_phrase(rows: Sequence[int]) -> str:

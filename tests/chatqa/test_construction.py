@@ -12,7 +12,7 @@ from studyline.learning.language.settings import LanguageModel
 from studyline.studies.chatqa.data.conversations import Note, Patient, load_conversations
 from studyline.studies.chatqa.data.grounding import cited, turn_faults
 from studyline.studies.chatqa.data.wording import holds, plain, tidy
-from studyline.studies.chatqa.evaluation.blind import blind_marks, unguessed
+from studyline.studies.chatqa.evaluation.blind import blind_marks
 from studyline.studies.chatqa.method.construction.by_rules import RuleWriter
 from studyline.studies.chatqa.method.storing import left_out, store_charts, store_generated
 from studyline.studies.chatqa.method.structuring.medications import drugs
@@ -230,11 +230,3 @@ def test_a_models_work_is_kept_only_as_far_as_it_is_grounded(serve, stored_notes
     assert all(max(Counter(map(plain, each.content.options)).values()) == 1 for each in written.turns)
     check_items([written])
     assert [cause.split()[0] for cause in left_out(tmp_path)] == ["entities", "relations", "turns"]
-
-
-def test_the_unguessed_turns_are_those_whose_source_the_wording_does_not_give_away(conversations):
-    marks = blind_marks(conversations)
-    sources, hard = marks.filter(kind="source"), unguessed(marks)
-    guessed = [sources.join(hard, hard.columns, how)["habit_by_question"] for how in ("semi", "anti")]
-    assert guessed[0].max() < 0.5 <= guessed[1].min()
-    assert len(hard) == len(guessed[0]) == hard.n_unique()

@@ -11,6 +11,7 @@ from studyline.evidence.results import Results
 from studyline.learning.language.client import Client
 from studyline.learning.language.settings import LanguageModel
 from studyline.review.history import History
+from studyline.studies.chatqa.evaluation.blind import blind_marks
 from studyline.studies.chatqa.evaluation.claims import evaluate
 from studyline.studies.chatqa.evaluation.retrieval import by_retrieval
 from studyline.studies.chatqa.evaluation.scoring import choice_marks
@@ -123,6 +124,20 @@ def responder(conversations, is_right):
         for condition in ("own_history", "true_history", "single_turn")
     }
     return Transcript(label="planted", answers=answers)
+
+
+def test_a_responder_that_knows_only_the_guessable_sources_scores_nothing_on_the_rest(evaluated, conversations):
+    marks = blind_marks(conversations).filter(kind="source")
+    guessed = {(row["subject_id"], row["turn"]) for row in marks.rows(named=True) if row["habit_by_question"] >= 0.5}
+
+    def is_right(how, who, key):
+        return (conversations[who].subject_id, int(key.partition("-")[0])) in guessed
+
+    found = evaluated(glib=responder(conversations, is_right))[0].values
+    assert found["glib.source_question"] == pytest.approx(len(guessed) / len(marks))
+    assert found["glib.source_question"] > 0.3
+    assert found["glib.unguessed_source"] == 0
+    assert found["retrieval.unguessed_source"] > 0.5
 
 
 def test_planted_effects_are_supported_and_a_guesser_tests_nothing(evaluated, conversations):

@@ -112,6 +112,14 @@ def test_the_usual_coupling_is_nothing_whichever_channels_are_given(features, si
     assert of(noise(1, len(rows), 512), where)[:, :COUPLINGS].abs().max() > 0.1
 
 
+def test_a_pop_hardly_moves_what_is_usual(features, sites, noise):
+    eeg = noise(60, 6, 512)
+    popped = eeg.clone()
+    popped[0, 0] *= 100
+    clean, shaken = (features(each)(eeg[1:2], sites(NAMES)) for each in (eeg, popped))
+    assert (clean - shaken).abs().max() < 0.2
+
+
 def test_other_weights_are_refused(tmp_path):
     save_file({"weight": torch.ones(1)}, tmp_path / "other.safetensors")
     (tmp_path / "text").write_text("not weights")

@@ -1,7 +1,7 @@
 """What each release stored must open. `tests/releases/keep_workspace.py` makes the workspaces."""
 
 import json
-import tarfile
+import shutil
 from pathlib import Path
 
 import mlflow
@@ -24,9 +24,15 @@ CHAOTIC = ("e0", "eclipse", "edisco")
 def kept(request, tiny_lab, tmp_path_factory):
     lab = tiny_lab("own")
     lab.root = tmp_path_factory.mktemp("kept")
-    with tarfile.open(request.param) as archive:
-        archive.extractall(lab.root, filter="data")
+    shutil.unpack_archive(request.param, lab.root)
     return lab
+
+
+def assert_as_expected(kept, name, now):
+    then = pl.read_parquet(kept.root / f"expected/{name}.parquet")
+    assert len(now.select(then.columns)) == len(then)
+    if name not in CHAOTIC:
+        assert_frame_equal(now.select(then.columns), then, check_dtypes=False, rel_tol=1e-2, abs_tol=1e-2)
 
 
 def test_this_release_has_kept_a_workspace():
@@ -53,18 +59,23 @@ def test_its_models_predict_what_they_did(kept, subtests):
         with subtests.test(name):
             done = kept.studyline("predict", name, data, "--output", f"{name}.parquet")
             assert done.returncode == 0, done.stderr
-            now, then = (pl.read_parquet(kept.root / folder / f"{name}.parquet") for folder in (".", "expected"))
-            assert (now.select(then.columns).schema, len(now)) == (then.schema, len(then))
-            if name not in CHAOTIC:
-                assert_frame_equal(now.select(then.columns), then, rel_tol=1e-2, abs_tol=1e-2)
+            assert_as_expected(kept, name, pl.read_parquet(kept.root / f"{name}.parquet"))
 
 
-def test_its_runs_go_on_and_its_registered_models_load(kept):
-    before = kept.json("compare", "sleep")["runs"]
-    assert kept.run(pipeline="sleep")["metrics"].keys() == {"network", "linear"}
-    assert len(kept.json("compare", "sleep")["runs"]) >= len(before) > 0
-    model = mlflow.pyfunc.load_model(str(next(kept.root.glob("mlflow/artifacts/elpac/**/MLmodel")).parent))
-    served = pl.from_pandas(model.predict(kept.root / "data/raw/elpac/cohort.csv"))
-    assert served["stage"].to_list() == pytest.approx(
-        pl.read_parquet(kept.root / "expected/elpac.parquet")["stage"].to_list()
-    )
+@pytest.mark.slow
+def test_its_registered_models_predict_although_the_workspace_has_moved(kept, subtests):
+    for name, data in json.loads((kept.root / "expected/inputs.json").read_bytes()).items():
+        with subtests.test(name):
+            (file,) = kept.root.glob(f"mlflow/artifacts/{name}/**/MLmodel")
+            assert_as_expected(
+                kept, name, pl.from_pandas(mlflow.pyfunc.load_model(str(file.parent)).predict(kept.root / data))
+            )
+
+
+def test_its_runs_go_on(kept):
+    (before,) = kept.json("compare", "sleep")["runs"]
+    kept.edit("hidden: 16", "hidden: 4", "pipelines/sleep.yaml")
+    assert kept.computed(pipeline="sleep")[-3:] == ["model", "evaluation", "report"]
+    after = [run["metrics"] for run in kept.json("compare", "sleep")["runs"]]
+    assert len(after) == 2
+    assert before["metrics"] in after

@@ -28,6 +28,7 @@ _BLANK_NUMBERS = ["none", "missing"]  # as labels, these may mean something
 _BLANK_DATES = ["nat", "0000-00-00"]  # pandas' and MySQL's
 _DATE_ORDERS = ("month_first", "day_first")
 _SUMMARY_LABELS = ["total", "totals", "grand total", "sum", "mean", "average"]
+_STATISTICS = [*_SUMMARY_LABELS, "sd", "std", "median", "min", "max", "range", "n", "count"]
 _SUMMARY_ROWS = 5  # a mean may be followed by its SD, range and count
 _GROUPING_MARK = {".": ",", ",": "."}
 
@@ -154,23 +155,26 @@ class Table:
             raise InputError(f"{self.name}: no rows under the header. Expected one row for each record.")
         last = frame.tail(_SUMMARY_ROWS)
         for name in identifiers:
-            self._refuse_summary(last[ROW].filter(_is_summary(last[name])))
+            self._refuse_summary(last[ROW].filter(_says(last[name])))
         if numbers:
-            self.refuse_summary(frame)
+            self.refuse_summary(frame, labels)
         return frame
 
-    def refuse_summary(self, rows: pl.DataFrame) -> None:
-        """Among the last rows that `select` gave, one that says `Total` in the first column, be that read or not."""
-        last = self._rows.is_in(rows[ROW].tail(_SUMMARY_ROWS).to_list())
+    def refuse_summary(self, rows: pl.DataFrame, labels: Collection[str] = ()) -> None:
+        """Of rows that `select` gave, closing ones that say `Total` in the first column, be that read or not."""
+        last = self._rows.is_in(rows[ROW].slice(1).tail(_SUMMARY_ROWS).to_list())
         unnamed = next((place for place, name in enumerate(self._header) if name), 0)  # an index, or an empty margin
-        for first in filter(_is_plain, self._cells[: unnamed + 1]):
-            if (summary := _is_summary(_text(first.filter(last)))).any():
+        categories = {place for name in labels for place in self._positions(name)}
+        for place, first in enumerate(self._cells[: unnamed + 1]):
+            if place not in categories and _is_plain(first) and _says(closing := _text(first.filter(last))).any():
+                records_follow = (~_says(closing, _STATISTICS).fill_null(True)).cum_sum(reverse=True) > 0
                 alone = _text(first).is_unique().filter(last)  # a category called `average` would repeat
-                self._refuse_summary(self._rows.filter(last).filter(summary & alone))
+                self._refuse_summary(self._rows.filter(last).filter(_says(closing) & alone & ~records_follow))
 
     def _refuse_summary(self, rows: pl.Series) -> None:
         if len(rows):
-            raise InputError(f"{self.name}, {rows_phrase(rows.to_list())}: a summary, not a record. Delete it.")
+            where = f"{self.name}, {rows_phrase(rows.to_list())}"
+            raise InputError(f"{where}: a summary, not a record. Delete it or, if it is a record, move it up.")
 
     def refuse_blanks(self, rows: pl.DataFrame, names: Collection[str]) -> None:
         """Among rows that `select` gave."""
@@ -305,8 +309,8 @@ class Table:
         return _DATE_ORDERS[0]
 
 
-def _is_summary(text: pl.Series) -> pl.Series:
-    return text.str.to_lowercase().str.strip_suffix(":").is_in(_SUMMARY_LABELS)
+def _says(text: pl.Series, words: Sequence[str] = _SUMMARY_LABELS) -> pl.Series:
+    return text.str.to_lowercase().str.strip_suffix(":").is_in(words)
 
 
 def _blank(cells: pl.Series, where: pl.Series) -> pl.Series:

@@ -40,9 +40,23 @@ def test_a_closing_total_is_no_record(table, summary, read, tmp_path):
         read(file)
 
 
-def test_a_category_called_average_is_no_summary():
-    table = pl.DataFrame({"grade": ["average", "good", "average"], "score": [5, 8, 6]})
-    assert read_columns(table, labels=["grade"], numbers=["score"]).height == 3
+@pytest.mark.parametrize(
+    ("first", "labels"),
+    [
+        (["average"], []),
+        (["good", "poor", "average"], ["first"]),
+        (["average", "good", "average"], []),
+        (["Aral", "Total", "Shell"], []),
+    ],
+)
+def test_a_record_may_be_called_average_or_total(first, labels):
+    table = pl.DataFrame({"first": first, "score": 5})
+    assert read_columns(table, labels=labels, numbers=["score"]).height == len(first)
+
+
+def test_a_mean_is_a_summary_also_above_other_statistics():
+    with pytest.raises(InputError, match="row 2: a summary"):
+        read_columns(pl.DataFrame({"first": ["a", "Mean", "SD", None], "score": 5}), numbers=["score"])
 
 
 def test_a_row_of_units_is_named(tmp_path):

@@ -5,11 +5,13 @@ import re
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from studyline.errors import InputError, UnavailableError
 from studyline.hashing import hash_path
 from studyline.learning.language.settings import ModelSource, Pretrained
 
+_Source = TypeVar("_Source", bound=ModelSource)
 _FILES = ["*config.json", "model*.safetensors*", "*token*.json", "*.model", "vocab.*", "merges.txt", "chat_template.*"]
 
 
@@ -72,6 +74,15 @@ class Weights:
                 f"{self.model.name} could not be downloaded ({type(error).__name__}). Check the name, the connection "
                 "and the disk, or give a folder of weights as path."
             ) from None
+
+
+def followed(model: _Source, named_in: Path) -> _Source:
+    """A stored model names its language model's folder in full. That may have moved with the workspace around both."""
+    roots = [each for each in named_in.absolute().parents if (each / "workspace.yaml").is_file()]
+    if not model.path or model.path.is_dir() or not roots:
+        return model
+    places = (roots[0].joinpath(*model.path.parts[first:]) for first in range(1, len(model.path.parts)))
+    return model.model_copy(update={"path": next(filter(_holds_model, places), model.path)})
 
 
 def trained_on(pretrained: Pretrained, version: str, moved_to: str | Path | None) -> Pretrained:

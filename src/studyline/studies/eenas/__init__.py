@@ -8,4 +8,4 @@ import lazy_loader
 
 # The names in the stub load on first use, so that reading settings imports nothing heavy.
 __getattr__, __dir__, _ = lazy_loader.attach_stub(__name__, __file__)
-__all__ = ["build", "estimate", "log_z_score", "proxies", "search"]
+__all__ = ["build", "estimate", "log_ranks", "log_z_score", "proxies", "search"]

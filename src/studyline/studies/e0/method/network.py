@@ -7,7 +7,7 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-from studyline.learning.language.weights import Weights, trained_on
+from studyline.learning.language.weights import Weights, followed, trained_on
 from studyline.learning.weights import load_weights, save_weights
 from studyline.studies.e0.data.episodes import Layout
 from studyline.studies.e0.method.encoder import Encoder
@@ -46,7 +46,10 @@ class ChunkNetwork(nn.Module):
     def load(cls, folder: Path, device: str = "cpu") -> Self:
         tensors, described = load_weights(folder / _FILE, _Description)
         shape = described.design.network
-        pinned = {name: trained_on(getattr(shape, name), each, None) for name, each in described.versions.items()}
+        pinned = {
+            name: trained_on(followed(getattr(shape, name), folder), each, None)
+            for name, each in described.versions.items()
+        }
         with torch.random.fork_rng([]):
             network = cls(described.layout, replace(described.design, network=shape.model_copy(update=pinned)))
         network.load_state_dict(tensors)

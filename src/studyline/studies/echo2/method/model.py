@@ -10,7 +10,7 @@ import torch
 from studyline.errors import InputError
 from studyline.learning.language.lora import load_lora, save_lora
 from studyline.learning.language.settings import Pretrained
-from studyline.learning.language.weights import Weights, trained_on
+from studyline.learning.language.weights import Weights, followed, trained_on
 from studyline.progress import counter
 from studyline.settings import Compute
 from studyline.stored import load_json, save_json
@@ -60,7 +60,7 @@ class TrainedModel:
             raise InputError(f"{folder}: expected an echo2 pipeline's model, as in data/<pipeline>/model.") from None
         if card.format > _FORMAT:
             raise InputError(f"{folder}: a later Studyline wrote it. Upgrade.")
-        base = trained_on(card.pretrained, card.weights, pretrained)
+        base = trained_on(followed(card.pretrained, Path(folder)), card.weights, pretrained)
         with torch.random.fork_rng():
             policy = Policy.load(base, card.adapter, card.sampling, Compute.model_validate({"device": device}))
         load_lora(policy.lora, Path(folder))

@@ -52,7 +52,6 @@ class _Description(BaseModel):
 
 
 class _Calibration(BaseModel):
-    format: int = 1
     levels: list[Level]
 
 

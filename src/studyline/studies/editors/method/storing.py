@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from studyline.errors import InputError
 from studyline.learning.language.settings import Pretrained
-from studyline.learning.language.weights import Weights, trained_on
+from studyline.learning.language.weights import Weights, followed, trained_on
 from studyline.studies.editors.data.passages import authors_of
 from studyline.studies.editors.settings import Imitation, Passages
 
@@ -36,7 +36,7 @@ class Card(BaseModel):
             raise InputError(f"{folder}: expected the model of an `editors` pipeline, data/<pipeline>/model.") from None
         if card.format > _FORMAT:
             raise InputError(f"{folder}: a later Studyline wrote it. Upgrade.")
-        return card
+        return card.model_copy(update={"pretrained": followed(card.pretrained, folder)})
 
     def base(self, moved_to: str | Path | None) -> Pretrained:
         """The very weights that the adapters were trained on."""

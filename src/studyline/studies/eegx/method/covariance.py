@@ -28,7 +28,7 @@ WIDTH = len(_UPPER[0]) + len(_CELLS) * _BANDS
 class Features(nn.Module):
     """The logarithms of a window's covariance and band powers, less the usual ones, shared among cells of the scalp.
 
-    What is usual is worked out for the very channels that are given. Otherwise their choice would outweigh the class.
+    The usual covariance is that of the very channels that are given. Otherwise their choice would outweigh the class.
     """
 
     def __init__(self, channels: int, sampling_rate: float, referenced: Callable[[Tensor], Tensor]) -> None:
@@ -43,6 +43,8 @@ class Features(nn.Module):
         sums = []
         for eeg, sites in batches:
             covariance, powers = self._measured(torch.tensor(eeg))
+            # Or one electrode's pop would outweigh many windows.
+            covariance /= covariance.diagonal(dim1=1, dim2=2).mean(dim=1).clamp_min(1e-6)[:, None, None]
             sums.append((len(eeg), covariance.sum(dim=0), powers.sum(dim=0)))
             self.sites[:] = torch.tensor(sites)
         count, *totals = map(sum, zip(*sums, strict=True))

@@ -209,5 +209,5 @@ def _picks(ledger: _Ledger, name: str, picks: Picks, chosen: Chosen, data: str) 
             data,
         )
     lead = student_mean(picks.lead_of_evolution(chosen["log_z"], ledger.drawing[1]))
-    text = "With 50 cells scored by each, evolution beats random search (points of accuracy)"
+    text = "With 50 Log Z-scores for each, evolution beats random search (points of accuracy)"
     ledger.results.claims.append(Claim.tested(text, lead, control=PICKERS["random_search"], data=data))

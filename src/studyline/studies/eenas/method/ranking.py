@@ -27,7 +27,7 @@ def log_z_score(values: ArrayLike) -> Numbers:
 
 
 def log_ranks(values: ArrayLike) -> Numbers:
-    """AZ-NAS's rule. One extreme proxy cannot carry an architecture, and one poor rank sinks it."""
+    """For architectures × proxies: AZ-NAS's sum of log ranks, which one extreme proxy cannot carry. NaN gets −∞."""
     return _summed(lambda given: np.log(rankdata(given, axis=0) / len(given)), values)
 
 

@@ -1,6 +1,6 @@
 """Shifts, searches, and the chosen prompt with all that `predict` needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -9,6 +9,7 @@ import polars as pl
 from studyline.errors import InputError
 from studyline.evidence.validation import Validation
 from studyline.learning.language.settings import LanguageModel
+from studyline.learning.language.weights import followed
 from studyline.stored import load_json, save_json
 from studyline.studies.egeo.data.listings import Query, targets_of
 from studyline.studies.egeo.method.optimiser import Search
@@ -68,4 +69,7 @@ class Card:
             raise InputError(f"{folder}: no rewriter.json. Give an egeo pipeline's data/<pipeline>/model.")
         if load_json(file, _Version).format > _FORMAT:
             raise InputError(f"{folder}: a later release of Studyline wrote it. Upgrade to read it.")
-        return load_json(file, cls)
+        card = load_json(file, cls)
+        checker = card.checking.model and followed(card.checking.model, folder)
+        checking = card.checking.model_copy(update={"model": checker})
+        return replace(card, rewriter=followed(card.rewriter, folder), checking=checking)

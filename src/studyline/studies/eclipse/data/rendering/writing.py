@@ -46,7 +46,7 @@ def render(
     _write_labels(folder, shots)
     camera.write(folder / "camera.json")
     write_keypoints(craft.keypoints, folder / "keypoints.csv")
-    described = {"format": 1, "seed": seed, **rendering.model_dump(exclude={"mesh", "keypoints", "camera"})}
+    described = {"seed": seed, **rendering.model_dump(exclude={"mesh", "keypoints", "camera"})}
     (folder / SIMULATION_FILE).write_text(json.dumps(described, indent=1), encoding="utf-8")
 
     made = np.cumsum([len(shot.conditions) for shot in shots])
