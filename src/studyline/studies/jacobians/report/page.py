@@ -103,7 +103,11 @@ def _bottleneck(curves: pl.DataFrame, results: Results, settings: JacobiansSetti
         "keep them too."
     )
     return Section(
-        "bottleneck", "The bottleneck and Schur surgery", text, figure, pl.concat([ranks, finals], how="diagonal")
+        "bottleneck",
+        "The bottleneck and Schur surgery",
+        text,
+        figure,
+        pl.concat([ranks, finals], how="diagonal_relaxed"),
     )
 
 
