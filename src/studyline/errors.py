@@ -42,8 +42,8 @@ def listing(items: Sequence[object], most: int = 5, total: int | None = None) ->
     return ", ".join(map(str, shown)) + (f" and {hidden:,} more" if hidden > 0 else "")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
 def missing_extra(module: str | None, extra: str) -> str:

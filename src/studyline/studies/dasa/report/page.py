@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from studyline.errors import counted
 from studyline.evidence.dot_panels import dot_panels
 from studyline.evidence.figures import GREY, PALETTE, SILVER, WIDTH, blank, estimate_table, house_style, panels
 from studyline.evidence.provenance import Provenance
@@ -57,7 +58,7 @@ def write(
     filmed, form, plan = with_best_blur(scores).filter(camera=FILMED), settings.format, settings.split
     clips, kind = blocks["clip"].n_unique(), described(settings.videos).removesuffix(" clips")
     summary = (
-        f"{clips:,} {kind} clip{'s' * (clips > 1)}, as {blocks['length'].sum():,} frames of "
+        f"{counted(clips, kind + ' clip')}, as {blocks['length'].sum():,} frames of "
         f"{form.width} × {form.height} pixels at {form.rate:g} a second. {filmed['window'].n_unique()} windows "
         f"from {filmed['unit'].n_unique()} clips or blocks were continued for {plan.generated} frames after "
         f"{plan.given}, with a context window of {settings.network.window}."

@@ -8,10 +8,10 @@ import polars as pl
 from studyline.errors import InputError, rows_phrase
 from studyline.evidence.rules import Rule, Suite
 from studyline.evidence.splits import drawn_parts
-from studyline.hashing import files_under
 from studyline.sources.table import ROW, Table
-from studyline.sources.table_files import TABLE_SUFFIXES, read_table
+from studyline.sources.table_files import read_table
 from studyline.studies.eenas.data.architectures import Cell
+from studyline.studies.eenas.data.layouts import table_files
 from studyline.studies.eenas.data.simulation import write_cells
 from studyline.studies.eenas.settings import PROXIES, CellFiles, SimulatedCells, Split
 
@@ -27,11 +27,7 @@ def read_cells(source: CellFiles | SimulatedCells, split: Split) -> tuple[pl.Dat
         with TemporaryDirectory() as scratch:
             return read_cells(CellFiles(path=write_cells(Path(scratch), source.simulated)), split)
     path, cells = source.path, None
-    for file in (
-        [each for each in files_under(path).values() if each.suffix.lower() in TABLE_SUFFIXES]
-        if path.is_dir()
-        else [path]
-    ):
+    for file in table_files(path):
         table = read_table(file, source, _KEYS)
         if any(map(table.has, _KEYS)) and (
             wanted := list(filter(table.has, (*_ACCURACIES, *PROXIES, *_ONLY_PUBLISHED)))

@@ -43,15 +43,18 @@ class Read:
     warnings: list[str] = field(default_factory=list)
 
 
+def table_files(path: Path) -> list[Path]:
+    """A folder's tables, or the file itself."""
+    if not path.is_dir():
+        return [path]
+    return [file for file in files_under(path).values() if file.suffix.lower() in TABLE_SUFFIXES]
+
+
 def read_energy(source: EnergyFiles) -> Read:
     path = source.path
     if not path.exists():
         raise InputError(f"{path}: there is no such file or folder.")
-    files = (
-        [file for file in files_under(path).values() if file.suffix.lower() in TABLE_SUFFIXES]
-        if path.is_dir()
-        else [path]
-    )
+    files = table_files(path)
     layouts: dict[str, list[Path]] = {}
     for file in files:
         layouts.setdefault(layout_of(file, source), []).append(file)

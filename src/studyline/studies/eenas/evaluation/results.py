@@ -21,7 +21,7 @@ from studyline.studies.eenas.evaluation.accuracy import (
 )
 from studyline.studies.eenas.evaluation.energy import METHODS, Trial, trials
 from studyline.studies.eenas.evaluation.folds import load_folds
-from studyline.studies.eenas.method.model import Chosen, Model
+from studyline.studies.eenas.method.model import Chosen, load_chosen
 from studyline.studies.eenas.method.ranking import log_z_score
 from studyline.studies.eenas.settings import Evaluation
 
@@ -56,7 +56,7 @@ class Findings:
         tried = {name: list(trials(name, table, folds[name], evaluation, seed)) for name, table in read.items()}
         if not cells:
             return cls(read, tried, {}, None, None, {})
-        scored = scored_tests(load_cells(cells), chosen := Model.load(model).chosen)
+        scored = scored_tests(load_cells(cells), chosen := load_chosen(model))
         picks = {name: Picks(scored, folds[name]) for name, table in read.items() if table.kind == "cells"}
         enough = {name: each for name, each in picks.items() if len(each.rows) >= _FEWEST_PICKED_FROM}
         return cls(read, tried, chosen, scored, load_computed(computed), enough)

@@ -40,7 +40,7 @@ class Model:
         measured = pl.DataFrame(schema=dict.fromkeys(("table", "name", "gpu"), pl.String) | {"measured_mj": pl.Float64})
         return cls(
             {file.stem: EnergyPredictor.load(file) for file in sorted(folder.glob("*.safetensors"))},
-            load_json(folder / _CHOSEN, Chosen),
+            load_chosen(folder),
             load_cells(folder) if (folder / CELLS).exists() else None,
             pl.read_parquet(folder / _MEASURED, glob=False) if (folder / _MEASURED).exists() else measured,
         )
@@ -72,6 +72,10 @@ class Model:
         if len(best) > 1:
             raise InputError(f"The tables {' and '.join(best)} could both answer for {gpu}. Name one as `table`.")
         return best[0]
+
+
+def load_chosen(folder: Path) -> Chosen:
+    return load_json(folder / _CHOSEN, Chosen)
 
 
 def gather(folder: Path, tables: Mapping[str, Measurements], predictors: Mapping[str, Path], chosen: Chosen) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from studyline import __version__
+from studyline.errors import counted
 from studyline.sources.adni_nacc.settings import ReadingRules
 from studyline.studies.elpac.data.cohort import COHORT
 from studyline.studies.elpac.evaluation.fits import Fits
@@ -14,10 +15,6 @@ from studyline.studies.elpac.settings import Design, ElpacSettings, Protocol, pr
 def methods(fits: Fits, settings: ElpacSettings) -> str:
     parts = _participants(fits, protocol_of(settings.source)), _measures(fits.cohort.design), _model(fits, settings)
     return " ".join(sentence for part in (*parts, _validation(fits, settings)) for sentence in part)
-
-
-def counted(number: int, one: str, many: str = "") -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
 def _groups(design: Design, labels: Iterable[str]) -> str:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from studyline.errors import counted
 from studyline.evidence.figures import house_style
 from studyline.evidence.provenance import Provenance
 from studyline.evidence.report import Section, write_report
@@ -10,7 +11,7 @@ from studyline.sources.adni_nacc.harmonised import Harmonised
 from studyline.studies.elpac.evaluation.fits import Fits
 from studyline.studies.elpac.evaluation.scoreboard import hidden_unit
 from studyline.studies.elpac.report.cohort_sections import cohort_sections
-from studyline.studies.elpac.report.methods import counted, methods
+from studyline.studies.elpac.report.methods import methods
 from studyline.studies.elpac.report.model_sections import model_sections
 from studyline.studies.elpac.report.validation_sections import compared, validation_sections
 from studyline.studies.elpac.settings import ElpacSettings

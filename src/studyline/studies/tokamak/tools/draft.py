@@ -5,7 +5,8 @@ from collections import Counter
 from pathlib import Path
 
 from studyline.errors import InputError, listing
-from studyline.evidence.splits import drawn_parts
+from studyline.evidence.intervals import FEWEST_UNITS
+from studyline.evidence.splits import PARTS, drawn_parts
 from studyline.settings import parse
 from studyline.sources.settings import TableFormat
 from studyline.sources.shots import known_inputs, read_shots
@@ -52,7 +53,7 @@ def _split(shots: list[str]) -> str:
     usual = Split()
     for validation, test in ((usual.validation, usual.test), (0.2, 0.2), (0.2, 0.3), (0.3, 0.3)):
         counts = Counter(drawn_parts(shots, validation, test))
-        if counts["test"] >= 5 and counts["validation"] >= 2 and counts["training"] >= len(shots) / 3:
+        if counts["test"] >= FEWEST_UNITS and counts["validation"] >= 2 and counts["training"] >= len(shots) / 3:
             break
-    sizes = ", ".join(f"{counts[part]:,} {part}" for part in ("training", "validation", "test"))
+    sizes = ", ".join(f"{counts[part]:,} {part}" for part in PARTS)
     return f"split: {{validation: {validation}, test: {test}}}    # shots: {sizes}\n"
